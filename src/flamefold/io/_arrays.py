@@ -1,0 +1,145 @@
+"""A file of named arrays (.npy, .npz, HDF5) as a table: which are columns, and their names."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flamefold.io._convert import Array, arrow_type
+from flamefold.io._errors import listing
+from flamefold.io._names import check_count, check_distinct, numbered
+from flamefold.io._scratch import map_file
+from flamefold.io._stores import ArrayStore, Column, Stacked
+from flamefold.io._table import Origin, Table
+
+Shape = tuple[int, ...]
+LARGEST_ATTRIBUTE = 100_000  # values
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array in a file. `slabs` load it in runs along its first axis, of the lengths given."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    slabs: Sequence[tuple[int, Callable[[], Array]]]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def value(self) -> Any:
+        """The whole array as plain Python values."""
+        loaded = [load() for _, load in self.slabs]
+        return plain(loaded[0] if len(loaded) == 1 else np.concatenate(loaded))
+
+    def columns(self, rows: Shape, place: str, field: str | None = None) -> list[Column]:
+        """The array's columns, when its leading axes `rows` count the rows."""
+        dtype = self.dtype if field is None else self.dtype[field]
+        type = arrow_type(dtype.base, place)
+        width = math.prod(self.shape[len(rows) :] + dtype.shape)
+        parts = [
+            ArrayStore(load, (length * math.prod(rows[1:]), width), type, field).columns()
+            for length, load in self.slabs
+        ]
+        return parts[0] if len(parts) == 1 else Stacked(parts, [type] * width).columns()
+
+
+def map_array(path: Path, offset: int, shape: Shape, dtype: np.dtype[Any], order: Any) -> Array:
+    return np.ndarray(shape, dtype, map_file(path), offset, order=order)
+
+
+def plain(value: Any) -> Any:
+    """A NumPy or HDF5 value as what JSON can hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def take_names(arrays: dict[str, Stored]) -> list[str] | None:
+    """Remove and return the array `names`, if it is text and there is a matrix for it to name."""
+    names = arrays.get("names")
+    if names is None or names.dtype.kind not in "USO" or len(names.shape) != 1:
+        return None
+    if not any(len(array.shape) > 1 for array in arrays.values()):
+        return None
+    return [str(name) for name in arrays.pop("names").value()]
+
+
+def tabulate(
+    arrays: Mapping[str, Stored],
+    path: Path,
+    *,
+    names: Sequence[str] | None = None,
+    main: str | None = None,
+    label: str | None = None,
+) -> Table:
+    """Make columns of the arrays that have an entry for each row, and attributes of the others.
+
+    The columns of the matrix `main` are called `names`, and are the analysed ones if it is `X`.
+    Another matrix `S` gives `S_<name>` if it is as wide as `names` is long, else `S_1`, `S_2`, ...
+    """
+    label = label or str(path)
+    rows = arrays[main].shape[:1] if main else _row_shape(arrays, label)
+    if main and names is not None:
+        check_count(names, arrays[main].shape[1], label)
+    columns: list[tuple[str, Column]] = []
+    attributes, analysed = {}, None
+    for key, array in arrays.items():
+        if not _has_rows(array, rows):
+            _check_attribute(key, array, rows, arrays[main].shape if main else rows, label)
+            attributes[key] = array.value()
+            continue
+        for field in array.dtype.names or [None]:
+            stem = key if field is None else field if len(arrays) == 1 else f"{key}_{field}"
+            found = array.columns(rows, f"{label}: {stem!r}", field)
+            if key == main and (names is not None or key == "X"):
+                titles = list(names or numbered(len(found)))
+                analysed = tuple(titles) if key == "X" else None
+            else:
+                titles = _titles(stem, len(found), names)
+            columns += zip(titles, found, strict=True)
+    check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
+    table = Table(dict(columns), (), attributes, (path,), (), (Origin(label, math.prod(rows)),))
+    notes = (f"{label}: kept as attributes, not columns: {listing(attributes)}",)
+    analysed = tuple(name for name in analysed or table.names if name in set(table.numeric))
+    return replace(table, analysed=analysed, notes=notes if attributes else ())
+
+
+def _titles(stem: str, width: int, names: Sequence[str] | None) -> list[str]:
+    if names is not None and len(names) == width:
+        return [f"{stem}_{name}" for name in names]
+    return [stem] if width == 1 else [f"{stem}_{number + 1}" for number in range(width)]
+
+
+def _has_rows(array: Stored, rows: Shape) -> bool:
+    return rows in (array.shape, array.shape[:-1])
+
+
+def _row_shape(arrays: Mapping[str, Stored], label: str) -> Shape:
+    """The shape of one variable: that which makes columns of the most values."""
+    shapes = [array.shape for array in arrays.values() if array.shape]
+    if not shapes:
+        raise ValueError(f"{label}: holds no array; save a matrix, or one array for each variable")
+    if any(len(shape) > 1 for shape in shapes):  # then vectors x, y and z are the grid's axes
+        axes = [key for key in arrays if key.rpartition("/")[2] in ("x", "y", "z")]
+        shapes = [a.shape for key, a in arrays.items() if len(a.shape) > (key in axes)]
+    return max(shapes, key=lambda rows: sum(a.size for a in arrays.values() if _has_rows(a, rows)))
+
+
+def _check_attribute(key: str, array: Stored, rows: Shape, axes: Shape, label: str) -> None:
+    """Refuse what looks like a variable of the wrong length."""
+    small = array.size <= max(math.prod(rows) // 2, 3)
+    along_axes = all(length in axes for length in array.shape)
+    if array.size > LARGEST_ATTRIBUTE or not (small or along_axes):
+        raise ValueError(
+            f"{label}: {key!r} has shape {array.shape}, but the other variables have {rows}; "
+            "give it one entry for each row, or save the file without it"
+        )

@@ -1,0 +1,107 @@
+"""Reading BLASTNet folders: `info.json`, and a float32 file for each variable and snapshot."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold.io._arrays import map_array
+from flamefold.io._convert import to_arrow
+from flamefold.io._errors import cut_short, listing
+from flamefold.io._names import unused
+from flamefold.io._options import Options
+from flamefold.io._stores import ArrayStore, Column, Lazy, Repeated, constant
+from flamefold.io._table import Origin, Table
+
+FLOAT = np.dtype("<f4")
+SUFFIX = " filename"
+
+
+def read_blastnet(path: Path, options: Options) -> list[Table]:
+    """One table for each snapshot that `path`, an info.json, lists."""
+    try:
+        info = json.loads(path.read_bytes())
+        common, snapshots = dict(info["global"]), [dict(entry) for entry in info["local"]]
+        shape = [int(length) for length in common.get("Nxyz") or []]
+        variables = [str(name) for name in common.get("variables") or []]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"{path}: is not a BLASTNet info.json with 'global' and a list 'local' "
+            f"({type(error).__name__}: {error}); mend it or download it again"
+        ) from None
+    if not snapshots:
+        raise ValueError(f"{path}: 'local' lists no snapshot; mend it or download it again")
+    return [
+        _read_snapshot(path, common, shape, variables, entry, number)
+        for number, entry in enumerate(snapshots)
+    ]
+
+
+def _read_snapshot(
+    path: Path,
+    common: dict[str, Any],
+    shape: list[int],
+    variables: list[str],
+    entry: dict[str, Any],
+    number: int,
+) -> Table:
+    label = f"{path.parent}:{entry.get('id', number)}"
+    files = {
+        k.removesuffix(SUFFIX): _locate(path, v) for k, v in entry.items() if k.endswith(SUFFIX)
+    }
+    if not files:
+        raise ValueError(f"{label}: has no '<variable>{SUFFIX}' key; mend {path}")
+    n_rows = math.prod(shape) if shape else max(f.stat().st_size for f in files.values()) // 4
+    names = list(dict.fromkeys(name for name in (*variables, *files) if name in files))
+    columns = {name: _mapped(files[name], n_rows) for name in names}
+
+    grid = common["grid"] if isinstance(common.get("grid"), dict) else {}
+    axes = {key: _locate(path, value) for key, value in grid.items() if _is_file_name(value)}
+    for key, file in axes.items():
+        columns[unused(key, columns)] = _coordinate(file, key, shape, n_rows)
+    local = {key: value for key, value in entry.items() if not key.endswith(SUFFIX)}
+    for key in ("time", "time [s]"):
+        if isinstance(local.get(key), int | float):
+            columns[unused(key, columns)] = constant(float(local.pop(key)), n_rows)
+
+    absent = [name for name in variables if name not in files]
+    return Table(
+        columns,
+        tuple(names),
+        {**common, **local},
+        (path, *files.values(), *axes.values()),
+        (f"{path}: lists {listing(absent)} but names no file to read",) if absent else (),
+        (Origin(label, n_rows),),
+    )
+
+
+def _is_file_name(value: object) -> bool:
+    """Whether an entry of `grid` names a file; others are lengths, such as 0.01 or "5 mm"."""
+    return isinstance(value, str) and Path(value).suffix[1:].isalpha()
+
+
+def _locate(info: Path, name: object) -> Path:
+    relative = Path(os.path.normpath(str(name)))
+    if relative.is_absolute() or ".." in relative.parts:
+        raise ValueError(f"{info}: {name!r} is outside its folder; move or link the file into it")
+    return info.parent / relative
+
+
+def _mapped(file: Path, n_rows: int) -> Column:
+    if (size := file.stat().st_size) != n_rows * FLOAT.itemsize:
+        raise cut_short(file, size, n_rows * FLOAT.itemsize)
+    load = Lazy(map_array, file.absolute(), 0, (n_rows,), FLOAT, "C")
+    return Column(ArrayStore(load, (n_rows, 1), pa.float32()), 0)
+
+
+def _coordinate(file: Path, key: str, shape: list[int], n_rows: int) -> Column:
+    """A grid file holds a value for each point, or only for each step along its own axis."""
+    axis = {"x": 0, "y": 1, "z": 2}.get(key.lower(), len(shape))
+    if axis < len(shape) and file.stat().st_size == shape[axis] * FLOAT.itemsize:
+        values = to_arrow(np.fromfile(file, FLOAT))
+        return Column(Repeated(values, n_rows, run=math.prod(shape[axis + 1 :])), 0)
+    return _mapped(file, n_rows)

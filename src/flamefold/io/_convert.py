@@ -1,0 +1,84 @@
+"""Columns between NumPy and Arrow.
+
+Values cross as bare buffers: pyarrow's own converters import pandas, which takes longer than a
+small job.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def is_numeric(type: pa.DataType) -> bool:
+    """Whether a column of this type can be analysed without being asked for."""
+    return bool(
+        pa.types.is_floating(type) or pa.types.is_integer(type) or pa.types.is_decimal(type)
+    )
+
+
+def arrow_type(dtype: np.dtype[Any], what: str) -> pa.DataType:
+    """The Arrow type that holds the values of `dtype` exactly."""
+    if dtype.kind in "USOT":
+        return pa.string()
+    try:
+        return pa.from_numpy_dtype(_storable(dtype))
+    except pa.ArrowException:
+        raise ValueError(f"{what} holds {dtype} values; save it as real numbers or text") from None
+
+
+def _storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.kind in "mM" and dtype.name != "datetime64[D]":
+        coarse = np.datetime_data(dtype)[0] in ("Y", "M", "W", "D", "h", "m")
+        dtype = np.dtype(f"{dtype.kind}8[s]") if coarse else dtype
+    return dtype.newbyteorder("=")
+
+
+def to_arrow(values: Array) -> pa.Array:
+    """A vector as an Arrow array, which shares its memory where it can. NaN stays NaN."""
+    if values.dtype.kind in "SOUT":
+        texts = values.tolist()
+        return text_array(
+            [t.decode(errors="backslashreplace") if isinstance(t, bytes) else t for t in texts]
+        )
+    values = np.require(values, _storable(values.dtype), ["C", "A"])
+    if values.dtype.kind in "mM":
+        return pa.array(values)
+    data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values
+    type = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(type, len(values), [None, pa.py_buffer(data)])
+
+
+def text_array(texts: list[str]) -> pa.Array:
+    """Strings as an Arrow array."""
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def to_numpy(values: pa.Array) -> Array:
+    """An Arrow array as a vector. Missing numbers become NaN, and missing text None."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
+        values = values.cast(pa.float64())
+    if is_numeric(values.type) and len(values) and not values.null_count:
+        dtype = np.dtype(values.type.to_pandas_dtype())
+        return np.frombuffer(
+            values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize
+        )
+    if pa.types.is_boolean(values.type):
+        numbers = to_numpy(values.cast(pa.int8()))
+        return numbers if values.null_count else numbers.view(bool)
+    return np.asarray(values.to_numpy(zero_copy_only=False))
+
+
+def concatenate(pieces: list[pa.Array], type: pa.DataType) -> pa.Array:
+    """Join arrays, with no copy if there is only one."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return pa.concat_arrays(pieces) if pieces else pa.nulls(0, type)

@@ -1,0 +1,39 @@
+"""One-line messages for files that cannot be read."""
+
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+
+@contextmanager
+def reading(path: Path, format: str) -> Iterator[None]:
+    """Report a library's failure to decode `path` as a `ValueError` that names the file."""
+    try:
+        yield
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowException) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise  # the system's fault, not the file's
+        cause = " ".join(str(error).split())
+        raise ValueError(
+            f"{path}: cannot be read as {format} ({cause}); it may be cut short or damaged, "
+            "so copy or save it again"
+        ) from error
+
+
+def cut_short(place: object, found: int, expected: int) -> ValueError:
+    """The error for binary data of the wrong size."""
+    return ValueError(
+        f"{place}: holds {found} bytes where {expected} are expected; it may be cut short or "
+        "damaged, so copy or save it again"
+    )
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """The first few names, quoted."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,154 @@
+"""Reading HDF5: one matrix, one dataset for each variable, or Cantera's flames."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from flamefold.io import _manifest
+from flamefold.io._arrays import Stored, map_array, plain, tabulate, take_names
+from flamefold.io._convert import Array
+from flamefold.io._errors import reading
+from flamefold.io._names import cantera_state
+from flamefold.io._options import Options
+from flamefold.io._scratch import PIECE_BYTES, Scratch
+from flamefold.io._stores import Lazy
+from flamefold.io._table import Table
+
+
+def read_hdf5(path: Path, options: Options) -> list[Table]:
+    with reading(path, "HDF5"), h5py.File(path, "r") as file:
+        nodes = dict(_walk(file, "", path, {file.id}))
+        flames = [key for key, node in nodes.items() if _is_flame(node)]
+        if flames:
+            return [_read_flame(file[key], path, options) for key in flames]
+        return [_read_datasets(nodes, path, options)]
+
+
+def _walk(group: h5py.Group, key: str, path: Path, above: set[Any]) -> Iterator[tuple[str, Any]]:
+    """Every group and dataset by its path, following links to other files too."""
+    yield key, group
+    for name, node in group.items():
+        inner = f"{key}/{name}".lstrip("/")
+        if node is None:
+            raise ValueError(f"{path}: {inner!r} is a broken link; restore what it points to")
+        if isinstance(node, h5py.Dataset) and node.shape is not None:
+            yield inner, node
+        elif isinstance(node, h5py.Group) and node.id not in above:
+            yield from _walk(node, inner, path, above | {node.id})
+
+
+def _is_flame(node: Any) -> bool:
+    """Cantera's flow domains have a grid, and its plain solution arrays no type; inlets fail."""
+    saved = isinstance(node, h5py.Group) and "components" in node.attrs and "T" in node
+    return saved and ("grid" in node or "type" not in node.attrs)
+
+
+def _read_flame(group: h5py.Group, path: Path, options: Options) -> Table:
+    components = plain(group.attrs["components"])
+    keys = [key for key in group if isinstance(group[key], h5py.Dataset)]
+    keys.sort(key=lambda key: components.index(key) if key in components else len(components))
+    arrays = {key: _stored(group[key], options.scratch) for key in keys}
+    widths = [arrays[key].shape[-1] for key in ("Y", "X") if key in arrays]
+    others = [name for name in components if name not in arrays]  # extras can follow the species
+    known = others if widths and len(others) == widths[0] else components
+    species = known[-widths[0] :] if widths else None
+    label = f"{path}:{group.name.strip('/').removesuffix('/flame')}"
+    table = tabulate(arrays, path, names=species, label=label)
+    attributes = {key: plain(value) for key, value in group.attrs.items()}
+    return replace(
+        table,
+        analysed=tuple(cantera_state([*table.names, "D"])) or table.analysed,
+        attributes={**attributes, **table.attributes},
+    )
+
+
+def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table:
+    datasets = {key: node for key, node in nodes.items() if isinstance(node, h5py.Dataset)}
+    attributes = {
+        f"{key}/{name}".lstrip("/"): plain(value)
+        for key, node in nodes.items()
+        for name, value in node.attrs.items()
+        if name not in ("DIMENSION_LIST", "REFERENCE_LIST")  # HDF5's own cross-references
+    }
+    manifest = attributes.pop(_manifest.KEY, None)
+    keys = list(datasets) if manifest else _short_names(list(datasets))
+    arrays = {
+        key: _stored(node, options.scratch)
+        for key, node in zip(keys, datasets.values(), strict=True)
+    }
+    if manifest:
+        table = _manifest.restore(tabulate(arrays, path), manifest, path, plain=True)
+    else:
+        listed = [v for k, v in attributes.items() if k.rpartition("/")[2] in ("names", "columns")]
+        own = take_names(arrays) or next((v for v in listed if isinstance(v, list)), None)
+        names = options.names or (own and [str(name) for name in own])
+        table = tabulate(arrays, path, names=names, main=_main_matrix(arrays, names is not None))
+    linked = (file for node in datasets.values() for file in _files(node, path))
+    return replace(
+        table,
+        attributes={**attributes, **table.attributes},
+        files=tuple(dict.fromkeys([path, *linked])),
+    )
+
+
+def _short_names(keys: list[str]) -> list[str]:
+    """Datasets go by their own names, and by their whole paths only where those clash."""
+    short = [key.rpartition("/")[2] for key in keys]
+    return [name if short.count(name) == 1 else key for name, key in zip(short, keys, strict=True)]
+
+
+def _main_matrix(arrays: dict[str, Stored], named: bool) -> str | None:
+    """The dataset that is rows × variables, if the 2-D datasets are not fields on a grid."""
+    wide = [key for key, array in arrays.items() if len(array.shape) > 1]
+    if any(len(arrays[key].shape) > 2 for key in wide):
+        return None
+    if "X" in wide and (named or "Y" not in wide):
+        return "X"
+    return wide[0] if len(wide) == 1 else None
+
+
+def _files(dataset: h5py.Dataset, path: Path) -> list[Path]:
+    """The files that hold a dataset's values."""
+    home = Path(dataset.file.filename)
+    parts = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
+    files = [home.parent / part for part in parts if part != "."]
+    for file in files:
+        file.stat()  # HDF5 would fill in zeros for one that is missing
+    return [home, *files, *(Path(name) for name, *_ in dataset.external or [])]
+
+
+def _stored(dataset: h5py.Dataset, scratch: Scratch) -> Stored:
+    path, shape, dtype = Path(dataset.file.filename).absolute(), dataset.shape, dataset.dtype
+    if not shape or not dataset.size:
+        return Stored(shape, dtype, [(shape[0] if shape else 1, Lazy(np.asarray, dataset[()]))])
+    offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
+    if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
+        return Stored(shape, dtype, [(shape[0], Lazy(map_array, path, offset, shape, dtype, "C"))])
+    step = max(PIECE_BYTES // (math.prod(shape[1:]) * dtype.itemsize), 1)
+    chunk = dataset.chunks[0] if dataset.chunks else 1
+    step = max(step // chunk, 1) * chunk if chunk <= 8 * step else step
+    slabs = [
+        (min(step, shape[0] - start), Lazy(_decode, path, dataset.name, start, step, scratch))
+        for start in range(0, shape[0], step)
+    ]
+    return Stored(shape, dtype, slabs)
+
+
+def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Array:
+    with reading(path, "HDF5"), h5py.File(path, "r") as file:
+        dataset = file[name]
+        if h5py.check_string_dtype(dataset.dtype):
+            values = dataset.asstr("utf-8", "backslashreplace")[start : start + length].astype(str)
+        else:
+            values = dataset[start : start + length]
+    if values.dtype.kind == "O":
+        raise ValueError(f"{path}: {name!r} holds ragged values; save it as numbers or text")
+    if values.dtype.hasobject or scratch.fits(values.nbytes):
+        values.flags.writeable = False
+        return np.asarray(values)
+    return np.ndarray(values.shape, values.dtype, scratch.spill(values.tofile))

@@ -1,0 +1,85 @@
+"""Several tables as one data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from flamefold.io._errors import listing
+from flamefold.io._names import unused
+from flamefold.io._stores import Stacked, constant
+from flamefold.io._table import Table
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """Put tables below each other, matching their columns by name."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    for table in tables[1:]:
+        for one, other in ((table, first), (first, table)):
+            if missing := [name for name in other.names if name not in one]:
+                raise ValueError(
+                    f"{_label(one)}: has no column {listing(missing)}, which {_label(other)} has; "
+                    "all inputs need the same columns"
+                )
+    store = Stacked(
+        [table._find(first.names) for table in tables],
+        [_common_type(name, tables) for name in first.names],
+    )
+    return Table(
+        dict(zip(first.names, store.columns(), strict=True)),
+        tuple(dict.fromkeys(name for table in tables for name in table.analysed)),
+        _merge_attributes(tables),
+        tuple(dict.fromkeys(file for table in tables for file in table.files)),
+        tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        tuple(origin for table in tables for origin in table._origins),
+    )
+
+
+def with_source(table: Table) -> Table:
+    """Add a column that names the table's origin in every row."""
+    source = {unused("source", table.names): constant(_label(table), len(table))}
+    return replace(table, _columns={**table._columns, **source})
+
+
+def _label(table: Table) -> str:
+    return table._origins[0].label
+
+
+def _common_type(name: str, tables: Sequence[Table]) -> pa.DataType:
+    common, holder = pa.null(), tables[0]
+    for table in tables:
+        type = table._columns[name].type
+        if type == common or pa.types.is_null(type):
+            continue
+        try:
+            common, holder = _promote(common, type), table
+        except pa.ArrowException:
+            raise ValueError(
+                f"{_label(table)}: column {name!r} holds {type}, but {common} in "
+                f"{_label(holder)}; save it with one type in all inputs"
+            ) from None
+    return common
+
+
+def _promote(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if pa.types.is_null(one):
+        return other
+    types = [type.value_type if pa.types.is_dictionary(type) else type for type in (one, other)]
+    if any(map(pa.types.is_integer, types)) and any(map(pa.types.is_floating, types)):
+        return pa.float64()
+    schemas = [pa.schema([("column", type)]) for type in types]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+
+
+def _merge_attributes(tables: Sequence[Table]) -> dict[str, Any]:
+    """An attribute on which the tables differ becomes a dictionary of each one's value."""
+    merged: dict[str, Any] = {}
+    for key in dict.fromkeys(key for table in tables for key in table.attributes):
+        values = {_label(t): t.attributes[key] for t in tables if key in t.attributes}
+        first, *others = values.values()
+        same = len(values) == len(tables) and all(other == first for other in others)
+        merged[key] = first if same else values
+    return merged

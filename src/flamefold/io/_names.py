@@ -1,0 +1,80 @@
+"""Column names: choosing them by pattern, and checking those that a file or a user gives."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from flamefold.io._errors import listing
+
+
+def select(names: Sequence[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
+    """The names that `wanted` picks, in the order asked for, each once."""
+    patterns = _split(wanted, names) if isinstance(wanted, str) else wanted
+    return tuple(dict.fromkeys(name for pattern in patterns for name in _match(pattern, names)))
+
+
+def _split(text: str, names: Sequence[str]) -> list[str]:
+    """Split at commas, but not at those within a name such as '1,3-C4H6'."""
+    pieces, patterns = text.split(","), []
+    while pieces:
+        runs = range(len(pieces), 1, -1)
+        run = next((n for n in runs if _matches(",".join(pieces[:n]), names)), 1)
+        patterns.append(",".join(pieces[:run]))
+        del pieces[:run]
+    return [pattern for pattern in patterns if pattern.strip()] or [text]
+
+
+def _matches(pattern: str, names: Sequence[str]) -> list[str]:
+    for literal in (pattern, pattern.strip()):
+        if literal in names:
+            return [literal]
+    wild = re.escape(pattern.strip()).replace(r"\*", ".*").replace(r"\?", ".")
+    return [name for name in names if re.fullmatch(wild, name, re.DOTALL)]
+
+
+def _match(pattern: str, names: Sequence[str]) -> list[str]:
+    if found := _matches(pattern, names):
+        return found
+    raise unknown(pattern.strip(), names)
+
+
+def unknown(name: str, names: Sequence[str]) -> ValueError:
+    """The error for a name that no column has."""
+    folded = {known.casefold(): known for known in names}
+    near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f"did you mean {folded[near[0]]!r}?" if near else f"the columns are {listing(names)}"
+    return ValueError(f"no column matches {name!r}; {hint}")
+
+
+def numbered(width: int) -> list[str]:
+    """Names for columns that have none."""
+    return [f"X{number}" for number in range(1, width + 1)]
+
+
+def unused(name: str, names: Iterable[str]) -> str:
+    """`name`, with a number after it if it is taken."""
+    taken = set(names)
+    choices = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+    return next(choice for choice in choices if choice not in taken)
+
+
+def check_count(names: Sequence[str], width: int, place: object) -> None:
+    if len(names) != width:
+        raise ValueError(
+            f"{place}: {len(names)} names for {width} columns; give one name for each column "
+            "with --names"
+        )
+
+
+def check_distinct(names: Iterable[str], place: object, remedy: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{place}: more than one column is named {listing(repeated)}; {remedy}")
+
+
+def cantera_state(names: Sequence[str]) -> list[str]:
+    """Temperature and composition, if the columns are those that Cantera saves; else nothing."""
+    if "T" not in names or not {"D", "density"} & set(names):
+        return []
+    mass, mole = ([name for name in names if name.startswith(basis)] for basis in ("Y_", "X_"))
+    return ["T", *(mass or mole)] if mass or mole else []

@@ -1,0 +1,106 @@
+"""Reading Parquet: one file, or a folder of parts."""
+
+import re
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from flamefold.io import _manifest
+from flamefold.io._errors import reading
+from flamefold.io._join import stack
+from flamefold.io._names import cantera_state, check_distinct
+from flamefold.io._options import Options
+from flamefold.io._scratch import PIECE_BYTES, Scratch
+from flamefold.io._stores import Stacked, Store, constant, take_rows
+from flamefold.io._table import Origin, Table
+
+
+def read_parquet(path: Path, options: Options) -> list[Table]:
+    with reading(path, "Parquet"), pq.ParquetFile(path) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+    check_distinct(schema.names, path, "rename one of them")
+    step = max(PIECE_BYTES // (8 * len(schema) + 1), 1)
+    runs: list[list[int]] = [[]]  # small row groups are decoded together
+    lengths = [0]
+    for group in range(metadata.num_row_groups):
+        if lengths[-1] >= step:
+            runs.append([])
+            lengths.append(0)
+        runs[-1].append(group)
+        lengths[-1] += metadata.row_group(group).num_rows
+    parts = [
+        _RowGroups(path.absolute(), run, length, schema, options.scratch).columns()
+        for run, length in zip(runs, lengths, strict=True)
+    ]
+    columns = Stacked(parts, schema.types).columns() if len(schema) else []
+    table = Table(
+        dict(zip(schema.names, columns, strict=True)),
+        files=(path,),
+        _origins=(Origin(str(path), sum(lengths)),),
+    )
+    if manifest := (schema.metadata or {}).get(_manifest.KEY.encode()):
+        return [_manifest.restore(table, manifest, path, plain=False)]
+    numeric = [name for name in table.numeric if not name.startswith("__index_level_")]
+    return [replace(table, analysed=tuple(cantera_state(numeric) or numeric))]
+
+
+def read_parts(folder: Path, options: Options) -> list[Table]:
+    """The parts in natural order. Folders named `key=value` give a text column `key`."""
+    found = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    parts = [
+        part
+        for part in found
+        if part.suffix.lower() in (".parquet", ".parq", ".pq")
+        and not any(name.startswith((".", "_")) for name in part.parts)
+    ]
+    if not parts:
+        raise ValueError(
+            f"{folder}: is a folder with neither a BLASTNet info.json nor .parquet files; "
+            "name the files to read"
+        )
+    parts.sort(key=lambda part: re.sub(r"\d+", lambda number: number[0].zfill(20), str(part)))
+    tables = []
+    for part in parts:
+        [table] = read_parquet(folder / part, options)
+        pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
+        keys = {k: constant(unquote(value), len(table)) for k, value in pairs if k not in table}
+        tables.append(replace(table, _columns={**table._columns, **keys}))
+    whole = stack(tables)
+    return [replace(whole, _origins=(Origin(str(folder), 0), *whole._origins))]  # for `source`
+
+
+class _RowGroups(Store):
+    """Consecutive row groups, of which each column is decoded once, when it is first read."""
+
+    def __init__(
+        self, path: Path, groups: list[int], n_rows: int, schema: pa.Schema, scratch: Scratch
+    ) -> None:
+        super().__init__(n_rows, schema.types)
+        self._path, self._groups, self._schema, self._scratch = path, groups, schema, scratch
+        self._decoded: dict[str, pa.ChunkedArray] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _RowGroups, (self._path, self._groups, self.n_rows, self._schema, self._scratch)
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        names = [self._schema.field(position).name for position in positions]
+        with self._lock:
+            if missing := [name for name in dict.fromkeys(names) if name not in self._decoded]:
+                self._decode(missing)
+        return [take_rows(self._decoded[name], start, stop) for name in names]
+
+    def _decode(self, names: list[str]) -> None:
+        step = max(2 * PIECE_BYTES // (8 * len(names)), 1)
+        options = {"memory_map": True, "pre_buffer": False}
+        with reading(self._path, "Parquet"), pq.ParquetFile(self._path, **options) as file:
+            batches = file.iter_batches(step, self._groups, names)
+            pieces = [self._scratch.keep(pa.Table.from_batches([batch])) for batch in batches]
+        for name in names:
+            chunks = [chunk for piece in pieces for chunk in piece[name].chunks]
+            self._decoded[name] = pa.chunked_array(chunks, self._schema.field(name).type)

@@ -1,0 +1,54 @@
+"""Room for decoded data: memory while the allowance lasts, then memory-mapped files."""
+
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+PIECE_BYTES = 32 * 2**20  # how much of a compressed file is decoded at a time
+
+
+def map_file(path: str | Path) -> pa.Buffer:
+    """Map a file read-only. Unlike `numpy.memmap`, this keeps no file descriptor open."""
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
+
+
+class Scratch:
+    """Keeps what was decoded, so that no pass over the data decodes it again."""
+
+    def __init__(self, folder: Path | None, memory: int) -> None:
+        self._folder, self._memory = folder, memory
+        self._left = memory
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scratch, (self._folder, self._memory)
+
+    def fits(self, size: int) -> bool:
+        """Take `size` bytes from the allowance, if that many are left."""
+        with self._lock:
+            fits = size <= self._left
+            self._left -= size if fits else 0
+            return fits
+
+    def spill(self, write: Callable[[IO[bytes]], object]) -> pa.Buffer:
+        """Map what `write` puts in a file. The file loses its name at once, so none is left."""
+        with tempfile.NamedTemporaryFile(dir=self._folder, prefix=".flamefold-") as file:
+            write(file)
+            file.flush()
+            return map_file(file.name)
+
+    def keep(self, table: pa.Table) -> pa.Table:
+        """Return `table` itself, or an equal one that is backed by a file."""
+        if self.fits(table.nbytes):
+            return table
+
+        def write(file: IO[bytes]) -> None:
+            with pa.ipc.new_stream(file, table.schema) as stream:
+                stream.write_table(table)
+
+        return pa.ipc.open_stream(self.spill(write)).read_all()

@@ -1,0 +1,209 @@
+"""Stores: groups of equally long columns that are read together, by row range."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold.io._convert import Array, concatenate, to_arrow
+
+T = TypeVar("T")
+TILE_BYTES = 2**17  # rows are turned into columns in tiles that stay in the cache
+
+
+class Store(ABC):
+    """Threads may read a store at the same time."""
+
+    def __init__(self, n_rows: int, types: Sequence[pa.DataType]) -> None:
+        self.n_rows, self.types = n_rows, list(types)
+
+    @abstractmethod
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        """Rows `start:stop` of the columns at `positions`."""
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        """The same as a matrix that shares the store's memory, if there is one."""
+        return None
+
+    def columns(self) -> list["Column"]:
+        return [Column(self, position) for position in range(len(self.types))]
+
+
+class Column(NamedTuple):
+    store: Store
+    position: int
+
+    @property
+    def type(self) -> pa.DataType:
+        return self.store.types[self.position]
+
+
+def read_columns(columns: Sequence[Column], start: int, stop: int) -> list[pa.Array]:
+    """Rows `start:stop` of `columns`, with one call to each store."""
+    wanted: dict[Store, list[int]] = {}
+    for store, position in columns:
+        wanted.setdefault(store, []).append(position)
+    found = {store: iter(store.read(wanted[store], start, stop)) for store in wanted}
+    return [next(found[column.store]) for column in columns]
+
+
+def view_columns(columns: Sequence[Column], start: int, stop: int) -> Array | None:
+    """Rows `start:stop` of `columns` as a matrix, if that needs no copy."""
+    store = columns[0].store
+    if any(column.store is not store for column in columns):
+        return None
+    return store.view([column.position for column in columns], start, stop)
+
+
+class Lazy(Generic[T]):
+    """A value that is made once, when first needed, and is pickled as the way to make it."""
+
+    def __init__(self, make: Callable[..., T], *arguments: object) -> None:
+        self._make, self._arguments = make, arguments
+        self._made: list[T] = []
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lazy, (self._make, *self._arguments)
+
+    def __call__(self) -> T:
+        with self._lock:
+            if not self._made:
+                self._made.append(self._make(*self._arguments))
+            return self._made[0]
+
+
+class ArrayStore(Store):
+    """The columns of a NumPy matrix, or of one `field` of a structured one."""
+
+    def __init__(
+        self,
+        load: Callable[[], Array],
+        shape: tuple[int, int],
+        type: pa.DataType,
+        field: str | None = None,
+    ) -> None:
+        super().__init__(shape[0], [type] * shape[1])
+        self._load, self._shape, self._field = load, shape, field
+
+    def _array(self) -> Array:
+        return self._load() if self._field is None else self._load()[self._field]
+
+    def _rows(self, start: int, stop: int) -> Array:
+        """A field on a grid has many rows for each step along its first axis."""
+        array = self._array()
+        plane = max(self.n_rows // max(len(array), 1), 1)
+        first, last = start // plane, -(-stop // plane)
+        rows = array[first:last].reshape(-1, self._shape[1])
+        return rows[start - first * plane : stop - first * plane]
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        rows = self._rows(start, stop)
+        if len(positions) == 1 or rows.strides[0] == rows.itemsize:
+            return [to_arrow(rows[:, position]) for position in positions]
+        columns = np.empty((len(positions), len(rows)), rows.dtype)
+        chosen = _as_slice(positions) or positions
+        step = max(TILE_BYTES // (rows.itemsize * rows.shape[1]), 64)
+        for first in range(0, len(rows), step):
+            columns[:, first : first + step] = rows[first : first + step, chosen].T
+        return [to_arrow(column) for column in columns]
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        chosen, array = _as_slice(positions), self._array()
+        flat = array.flags.c_contiguous or (array.ndim < 3 and len(array) == self.n_rows)
+        return self._rows(start, stop)[:, chosen] if chosen and flat else None
+
+
+def _as_slice(positions: list[int]) -> slice | None:
+    step = positions[1] - positions[0] if len(positions) > 1 else 1
+    if step > 0 and positions == list(range(positions[0], positions[-1] + 1, step)):
+        return slice(positions[0], positions[-1] + 1, step)
+    return None
+
+
+class ArrowStore(Store):
+    """Arrow columns, in memory or memory-mapped."""
+
+    def __init__(self, columns: Sequence[pa.ChunkedArray]) -> None:
+        super().__init__(len(columns[0]), [column.type for column in columns])
+        self._columns = columns
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        return [take_rows(self._columns[position], start, stop) for position in positions]
+
+
+def take_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
+    return concatenate(column.slice(start, stop - start).chunks, column.type)
+
+
+class Repeated(Store):
+    """A column that takes no room: each of `values` in turn, `run` times, over and over."""
+
+    def __init__(self, values: pa.Array, n_rows: int, run: int = 1) -> None:
+        super().__init__(n_rows, [values.type])
+        self._values, self._run = values, run
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        if len(self._values) == 1:
+            picks = np.zeros(stop - start, np.int64)
+        else:
+            picks = np.arange(start, stop) // self._run % len(self._values)
+        return [self._values.take(to_arrow(picks))] * len(positions)
+
+
+def constant(value: str | float, n_rows: int) -> Column:
+    """A column with one value in every row."""
+    values = to_arrow(np.array([value]))
+    values = values.dictionary_encode() if isinstance(value, str) else values
+    return Column(Repeated(values, n_rows), 0)
+
+
+class Stacked(Store):
+    """Several sets of the same columns, one below the other."""
+
+    def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
+        self._parts = parts
+        self._borders = np.cumsum([0, *(part[0].store.n_rows for part in parts)])
+        super().__init__(int(self._borders[-1]), types)
+
+    def _spans(
+        self, positions: list[int], start: int, stop: int
+    ) -> list[tuple[list[Column], int, int]]:
+        first = int(np.searchsorted(self._borders, start, "right")) - 1
+        spans = []
+        for index in range(first, int(np.searchsorted(self._borders, stop))):
+            low, high = self._borders[index : index + 2].tolist()
+            columns = [self._parts[index][position] for position in positions]
+            spans.append((columns, max(start, low) - low, min(stop, high) - low))
+        return spans
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        pieces = [read_columns(*span) for span in self._spans(positions, start, stop)]
+        types = [self.types[position] for position in positions]
+        return [
+            concatenate([_widen(piece[index], type) for piece in pieces], type)
+            for index, type in enumerate(types)
+        ]
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        spans = self._spans(positions, start, stop)
+        if len(spans) != 1 or spans[0][0][0].type != self.types[positions[0]]:
+            return None
+        return view_columns(*spans[0])
+
+
+def _widen(values: pa.Array, type: pa.DataType) -> pa.Array:
+    if values.type == type:
+        return values
+    if values.null_count == len(values):
+        return pa.nulls(len(values), type)
+    try:
+        return values.cast(type)
+    except pa.ArrowInvalid as error:
+        raise ValueError(
+            f"a column is {values.type} in one input and {type} in another, which would change "
+            f"its values ({error}); save it with one type in all inputs"
+        ) from None

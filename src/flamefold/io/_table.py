@@ -1,0 +1,173 @@
+"""The table of named columns that readers return and writers take."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy
+from flamefold.io._matrix import Matrix, as_matrix
+from flamefold.io._names import select, unknown
+from flamefold.io._stores import (
+    ArrayStore,
+    ArrowStore,
+    Column,
+    Lazy,
+    read_columns,
+    view_columns,
+)
+
+Names = str | Iterable[str]
+
+
+class Origin(NamedTuple):
+    """Where a run of rows came from. `line` finds a row's line in a text file."""
+
+    label: str
+    n_rows: int
+    line: Callable[[int], int] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Named columns of equal length, read when they are needed. Methods return new tables.
+
+    Attributes:
+        analysed: The columns that a job analyses unless told otherwise.
+        attributes: What the input holds beside its columns, as plain Python values.
+        files: Every file that the table was read from.
+        notes: What a user should be told about how the files were read.
+    """
+
+    _columns: Mapping[str, Column]
+    analysed: tuple[str, ...] = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    _origins: tuple[Origin, ...] = ()
+
+    @staticmethod
+    def from_columns(columns: Mapping[str, Any]) -> "Table":
+        """A table of vectors (NumPy, Arrow or lists), whose numeric columns are analysed."""
+        table = Table({}).with_columns(columns)
+        return replace(table, analysed=table.numeric)
+
+    def __len__(self) -> int:
+        return next((column.store.n_rows for column in self._columns.values()), 0)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self)} rows: {', '.join(self.names)}>"
+
+    def __getitem__(self, name: str) -> Array:
+        """A whole column, read-only. Missing numbers are NaN, and missing text is None."""
+        column = self._find([name])
+        view = view_columns(column, 0, len(self)) if is_numeric(column[0].type) else None
+        if view is not None and view.dtype.isnative:
+            return _read_only(view[:, 0])
+        return _read_only(to_numpy(read_columns(column, 0, len(self))[0]))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        """The names of the columns that hold numbers."""
+        return tuple(name for name, column in self._columns.items() if is_numeric(column.type))
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, column.type) for name, column in self._columns.items()])
+
+    def select(self, patterns: Names) -> tuple[str, ...]:
+        """The names that match a list of patterns, or one string of them such as `"T,Y_*"`.
+
+        Only `*` and `?` are special, and a column's exact name always means that column.
+        """
+        return select(self.names, patterns)
+
+    def matrix(self, names: Names | None = None) -> Array | Matrix:
+        """Columns (by default the analysed ones) as floats: a view if possible, else a Matrix."""
+        names = self.select(self.analysed if names is None else names)
+        if not names:
+            raise ValueError("there is no column to analyse; choose some with --columns")
+        for name, column in zip(names, self._find(names), strict=True):
+            if not (is_numeric(column.type) or column.type in (pa.bool_(), pa.null())):
+                raise ValueError(
+                    f"column {name!r} holds {column.type}, not numbers; leave it out of --columns"
+                )
+        return as_matrix(self._find(names))
+
+    def batch(
+        self, start: int = 0, stop: int | None = None, names: Names | None = None
+    ) -> pa.RecordBatch:
+        """Rows `start:stop` of the columns (by default all), with their own types and nulls."""
+        names = self.names if names is None else self.select(names)
+        start, stop, _ = slice(start, stop).indices(len(self))
+        arrays = read_columns(self._find(names), start, max(start, stop))
+        return pa.RecordBatch.from_arrays(arrays, names=list(names))
+
+    def with_columns(self, columns: Mapping[str, Any]) -> "Table":
+        """Add columns at the end, or replace those of the same name. Arrays are not copied."""
+        merged = {**self._columns, **{name: _column(name, columns[name]) for name in columns}}
+        n_rows = len(self) if self._columns else len(Table(merged))
+        for name in columns:
+            if (found := merged[name].store.n_rows) != n_rows:
+                raise ValueError(f"column {name!r} has {found} rows, but the table has {n_rows}")
+        return replace(self, _columns=merged)
+
+    def with_analysed(self, names: Names) -> "Table":
+        """The same columns, with other ones to be analysed."""
+        return replace(self, analysed=self.select(names))
+
+    def keep(self, names: Names) -> "Table":
+        """Only these columns, in this order."""
+        kept = {name: self._columns[name] for name in self.select(names)}
+        analysed = tuple(name for name in self.analysed if name in kept)
+        return replace(self, _columns=kept, analysed=analysed)
+
+    def drop(self, names: Names) -> "Table":
+        """All columns but these."""
+        dropped = self.select(names)
+        return self.keep(name for name in self.names if name not in dropped)
+
+    def place(self, row: int) -> str:
+        """Where a row came from: `"a.npy, row 7"` (counted from 0), or `"a.csv, line 9"`."""
+        if not 0 <= row < len(self):
+            raise IndexError(f"row {row} is outside a table of {len(self)} rows")
+        for label, n_rows, line in self._origins:
+            if row < n_rows:
+                return f"{label}, line {line(row)}" if line else f"{label}, row {row}"
+            row -= n_rows
+        return f"row {row}"
+
+    def _find(self, names: Iterable[str]) -> list[Column]:
+        try:
+            return [self._columns[name] for name in names]
+        except KeyError as error:
+            raise unknown(error.args[0], self.names) from None
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _column(name: str, values: Any) -> Column:
+    if not isinstance(values, list | pa.Array | pa.ChunkedArray):
+        values = np.asanyarray(values)
+        if values.ndim != 1:
+            raise ValueError(f"column {name!r} must be a vector, but has shape {values.shape}")
+        if values.dtype != object and not np.ma.isMaskedArray(values):
+            type = arrow_type(values.dtype, f"column {name!r}")
+            return Column(ArrayStore(Lazy(_read_only, values), (len(values), 1), type), 0)
+    if not isinstance(values, pa.ChunkedArray):
+        values = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
+    return Column(ArrowStore([values]), 0)

@@ -1,0 +1,102 @@
+"""Text files as blocks of whole rows, and blocks as records."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from flamefold.io._errors import reading
+
+BLOCK_SIZE = 2**22  # characters
+BLANKS = " "  # as a delimiter, stands for any run of spaces and tabs
+
+
+class Block(NamedTuple):
+    line: int  # the number of its first line, from 1
+    text: str
+
+    def from_line(self, line: int) -> "Block":
+        """What is left of the block from `line` on."""
+        if line <= self.line:
+            return self
+        pieces = self.text.split("\n", line - self.line)
+        return Block(line, pieces[-1] if len(pieces) > line - self.line else "")
+
+
+class Record(NamedTuple):
+    line: int
+    text: str
+    fields: list[str]
+
+    @property
+    def commented(self) -> bool:
+        return self.text.lstrip().startswith("#")
+
+
+def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
+    """Decode a file, compressed or not, with every kind of line end turned into a line feed."""
+    remedy = "name its encoding with --encoding (such as cp1252 or utf-16)"
+    with reading(path, "text"), pa.input_stream(str(path)) as stream:
+        try:
+            file = io.TextIOWrapper(stream, encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
+        line = 1
+        try:
+            while text := _whole_rows(file):
+                if "\0" in text:
+                    raise ValueError(f"{path}: holds binary data; if it is text, {remedy}")
+                yield Block(line, text.removeprefix("\ufeff") if line == 1 else text)
+                line += text.count("\n")
+        except UnicodeError as error:
+            near = b""
+            if isinstance(error, UnicodeDecodeError):
+                near = error.object[max(error.start - 12, 0) : error.end + 12]
+            raise ValueError(
+                f"{path}: is not {encoding or 'UTF-8'} text near {repr(near)[1:]}; {remedy}"
+            ) from None
+
+
+def _whole_rows(file: io.TextIOWrapper) -> str:
+    """About a block of text, which ends at a line end outside quotes."""
+    lines = [file.read(BLOCK_SIZE) + file.readline()]
+    quotes = lines[0].count('"') if '"' in lines[0] else 0
+    while quotes % 2 and len(lines) < 10_000 and (line := file.readline()):
+        lines.append(line)
+        quotes += line.count('"')
+    return "".join(lines)
+
+
+def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Iterator[Record]:
+    """The block's lines as fields, without the empty rows. A quoted field may span lines.
+
+    Raises `csv.Error` with the line's number if the quotes do not pair up.
+    """
+    lines = enumerate(io.StringIO(block.text), block.line)
+    for number, text in lines:
+        text = text.removesuffix("\n")
+        if not text.strip(" \t" + delimiter):
+            continue
+        plain = text.replace("\t", " ").strip(" ") if delimiter == BLANKS else text
+        if '"' in text:
+            comment = text.lstrip().startswith("#")  # whose quotes need not pair up
+            rest = () if comment else (line for _, line in lines)
+            reader = csv.reader(
+                itertools.chain([plain + "\n"], rest),
+                delimiter=delimiter,
+                skipinitialspace=True,
+                strict=strict and not comment,
+            )
+            try:
+                fields = next(reader)
+            except csv.Error:
+                raise csv.Error(number) from None
+        elif delimiter == BLANKS:
+            fields = [field for field in plain.split(" ") if field]
+        else:
+            fields = [field.lstrip(" ") for field in text.split(delimiter)]
+        yield Record(number, text, fields)

@@ -1,0 +1,91 @@
+"""The lines above a text table's first row: its header, and titles that are safe to skip."""
+
+import re
+from pathlib import Path
+
+from flamefold.io._names import check_count, check_distinct, numbered
+from flamefold.io._options import Options
+from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
+from flamefold.io._text.spelling import UNGUARD, is_number, is_word
+
+
+def column_names(
+    path: Path,
+    above: list[Record],
+    comments: list[Record],
+    rows: list[Record],
+    delimiter: str,
+    width: int,
+    options: Options,
+) -> tuple[list[str], list[Record]]:
+    """The columns' names (empty where the header has none), and the title lines."""
+    names, titles = None, above
+    if comments and (not above or comments[-1].line > above[-1].line):
+        names = _commented_names(comments, delimiter, width)
+    if above and (own := _split_names(above[-1], delimiter, width, rows)):
+        names, titles = own, above[:-1]
+        if titles:
+            _check_one_header(path, titles[-1], above[-1])
+    elif above and not names:
+        raise ragged(path, above[-1], width, "if it is a title, skip it with --skip-rows")
+    for title in titles:
+        if sum(map(is_number, title.fields)) > sum(map(is_word, title.fields)) and (
+            len(title.fields) >= width - 1 or not any(map(is_word, title.fields))
+        ):
+            raise ValueError(
+                f"{path}, line {title.line}: a line of numbers lies above the table's header or "
+                "first row; mend it, or skip it with --skip-rows"
+            )
+    if options.names is not None:
+        blank_end = not any(row.fields[-1] for row in rows) and len(options.names) == width - 1
+        check_count(options.names, width - blank_end, path)
+        return [*options.names, ""][:width], titles
+    if not names:
+        return [*numbered(width - 1), f"X{width}" * any(row.fields[-1] for row in rows)], titles
+    names = [re.sub(*UNGUARD, name.strip()) for name in names]
+    filled = (name or f"X{index + 1}" for index, name in enumerate(names))
+    check_distinct(filled, path, "rename one, or give all names with --names")
+    return names, titles
+
+
+def ragged(path: Path, record: Record, width: int, remedy: str) -> ValueError:
+    return ValueError(
+        f"{path}, line {record.line}: has {len(record.fields)} fields where the table has {width} "
+        f"({record.text[:40]!r}); mend it or check --delimiter; {remedy}"
+    )
+
+
+def _split_names(header: Record, delimiter: str, width: int, rows: list[Record]) -> list[str]:
+    """The header as `width` names, or nothing."""
+    choices = [header.fields]
+    if delimiter == BLANKS:  # names such as "T [K]" and "heat release" hold blanks themselves
+        choices.append(re.split(r"\s+(?![\s\[(])", header.text.strip()))
+        choices.append(re.split(r"\s{2,}|\t", header.text.strip()))
+    elif not header.fields[-1]:  # only the header ends with a separator
+        choices.append(header.fields[:-1])
+    if delimiter != BLANKS and not any(row.fields[-1] for row in rows):  # only the rows do
+        choices.append([*header.fields, ""])
+    return next((names for names in choices if len(names) == width), [])
+
+
+def _commented_names(comments: list[Record], delimiter: str, width: int) -> list[str]:
+    """The names in the last comment, as `numpy.savetxt` writes them, if they fit."""
+    worded = [comment for comment in comments if any(map(str.isalnum, comment.text))]
+    for comment in worded[-1:]:
+        bare = Block(comment.line, comment.text.lstrip().lstrip("#").lstrip())
+        for header in split_records(bare, delimiter, strict=False):
+            names = _split_names(header, delimiter, width, [header])
+            if all(map(is_word, names)) and len(set(names)) == width:
+                return names
+    return []
+
+
+def _check_one_header(path: Path, title: Record, header: Record) -> None:
+    """Of two full lines of words, the lower could as well be units as names."""
+    words = [sum(bool(field.strip()) for field in record.fields) for record in (title, header)]
+    full = len(title.fields) == len(header.fields) and words[0] >= max(words[1], 2)
+    if full and title.line == header.line - 1:
+        raise ValueError(
+            f"{path}, lines {title.line} and {header.line}: either could be the header; use "
+            f"--skip-rows {title.line} for the second, or --skip-rows {header.line} with --names"
+        )

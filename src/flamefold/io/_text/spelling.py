@@ -1,0 +1,40 @@
+"""How numbers, missing values and guarded text are spelled. The patterns suit `re` and Arrow."""
+
+import re
+
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
+_SIGN = "[-+−]?"
+_EXPONENT = "[eEdD][-+−]?[0-9]+"
+_SPECIAL = "(?i:nan|inf|infinity)"
+_GROUPED = "[0-9]{1,3}(?:[,.' \u00a0\u202f][0-9]{3})+(?:[.,][0-9]*)?"
+
+
+def number(marks: str) -> str:
+    """A number with one of the decimal `marks`. Fortran writes 1.5D+03, and 1.5-100 too."""
+    fraction = f"(?:[0-9]+[{marks}][0-9]+|[0-9]+\\.|[{marks}][0-9]+)"
+    if "." not in marks:
+        fraction = fraction.replace("|[0-9]+\\.", "")
+    return (
+        f"{_SIGN}(?:(?:[0-9]+|{fraction})(?:{_EXPONENT})?|[0-9][{marks}][0-9]+[-+][1-3][0-9]{{2}}"
+        f"|{_SPECIAL})"
+    )
+
+
+# What its writer meant as a number, even if it is then refused, as 1,234.5 is.
+NUMBER_LIKE = f"(?:{number('.,')}|{_SIGN}{_GROUPED})"
+_NUMBER_LIKE = re.compile(NUMBER_LIKE)
+
+# A spreadsheet runs text like this as a formula, or takes it for a number. An apostrophe in front
+# prevents both, so the writer adds one and the reader takes one away.
+_NEEDS_GUARD = f"'*(?:[\t ]*[=+@\\-]|[\t\r]|[\t ]*{NUMBER_LIKE}[\t ]*$)"
+GUARD = (f"^({_NEEDS_GUARD})", r"'\1")
+UNGUARD = (f"^'({_NEEDS_GUARD})", r"\1")
+
+
+def is_number(field: str) -> bool:
+    return _NUMBER_LIKE.fullmatch(field.strip()) is not None
+
+
+def is_word(field: str) -> bool:
+    """Whether a field is neither a number nor missing."""
+    return field.strip() not in MISSING and not is_number(field)

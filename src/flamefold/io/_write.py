@@ -1,0 +1,64 @@
+"""Writing a table to a file."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from flamefold.io._convert import Array
+from flamefold.io._read import SUFFIXES, PathLike
+from flamefold.io._table import Table
+from flamefold.io._writers import Rows, write_csv, write_hdf5, write_npz, write_parquet
+
+FORMATS = {"parquet": ".parquet", "hdf5": ".h5", "npz": ".npz", "csv": ".csv"}
+WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5, "npz": write_npz, "csv": write_csv}
+
+
+def write(
+    table: Table,
+    path: PathLike,
+    format: str | None = None,
+    *,
+    mask: Array | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> None:
+    """Write a table. An existing file is replaced only by a complete one, and an input never.
+
+    Args:
+        table: What to write.
+        path: The file to write.
+        format: "parquet", "hdf5", "npz" or "csv"; by default from the suffix, or else Parquet.
+        mask: One boolean for each row, true for those to keep.
+        progress: Called now and then with the share that has been written, from 0 to 1.
+    """
+    path = Path(path)
+    format = _choose_format(path, format)
+    if not table.names:
+        raise ValueError("the table has no columns to write")
+    if path.exists() and any(file.exists() and path.samefile(file) for file in table.files):
+        raise ValueError(f"{path}: is an input, which is never replaced; write to another path")
+    if mask is not None:
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (len(table),):
+            raise ValueError(
+                f"mask must be {len(table)} booleans, not {mask.dtype} of shape {mask.shape}"
+            )
+    path.parent.stat()  # so that a missing folder is reported by its own name
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        WRITERS[format](Rows(table, mask, progress or (lambda share: None)), partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _choose_format(path: Path, format: str | None) -> str:
+    implied = {**SUFFIXES, ".csv": "csv"}.get(path.suffix.lower())
+    chosen = (format or implied or "parquet").lower()
+    chosen = "hdf5" if chosen == "h5" else chosen
+    if chosen not in FORMATS:
+        raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
+    if implied not in (None, chosen):
+        raise ValueError(f"{path}: would hold {chosen}; end its name with {FORMATS[chosen]}")
+    return chosen

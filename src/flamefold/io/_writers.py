@@ -1,0 +1,147 @@
+"""One writer for each format. Each takes the rows a batch at a time."""
+
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold.io import _manifest
+from flamefold.io._convert import Array, to_arrow
+from flamefold.io._table import Table
+from flamefold.io._threads import map_ahead
+
+T = TypeVar("T")
+BATCH_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a table that are to be written."""
+
+    table: Table
+    mask: Array | None
+    progress: Callable[[float], object]
+
+    def __len__(self) -> int:
+        return len(self.table) if self.mask is None else int(np.count_nonzero(self.mask))
+
+    def map(
+        self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES, threads: int = 2
+    ) -> Iterator[T]:
+        """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
+        n_rows, step = len(self.table), max(size // (8 * len(self.table.names)), 1024)
+
+        def work(start: int) -> list[T]:
+            batch = self.table.batch(start, start + step)
+            if self.mask is not None:
+                batch = batch.filter(to_arrow(self.mask[start : start + step]))
+            return [prepare(batch)] if len(batch) else []
+
+        starts = range(0, n_rows, step)
+        for start, prepared in zip(starts, map_ahead(work, starts, threads), strict=True):
+            yield from prepared
+            self.progress(min(start + step, n_rows) / n_rows)
+
+
+def write_parquet(rows: Rows, path: Path) -> None:
+    """Floats are stored as they are: encoding and compressing them takes long and saves little."""
+    import pyarrow.parquet as pq
+
+    schema = rows.table.schema.with_metadata({_manifest.KEY: _manifest.describe(rows.table)})
+    floats = [field.name for field in schema if pa.types.is_floating(field.type)]
+    others = [name for name in schema.names if name not in floats]
+    with pq.ParquetWriter(
+        path,
+        schema,
+        use_dictionary=[name for name in others if name not in rows.table.numeric],
+        compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
+        write_statistics=others,
+        write_batch_size=2**14,
+    ) as file:
+        for batch in rows.map(lambda batch: batch):
+            file.write_batch(batch)
+
+
+def write_csv(rows: Rows, path: Path) -> None:
+    from flamefold.io._text.writer import check_writable, format_header, format_rows
+
+    check_writable(rows.table.schema)
+    with path.open("wb") as file:
+        file.write(format_header(rows.table.names))
+        file.writelines(rows.map(format_rows, BATCH_BYTES // 8, threads=8))
+
+
+def write_hdf5(rows: Rows, path: Path) -> None:
+    """One contiguous dataset for each column, which readers can memory-map."""
+    import h5py
+
+    types = [_manifest.plain_type(field) for field in rows.table.schema]
+    members = [_manifest.member_name(name) for name in rows.table.names]
+
+    def prepare(batch: pa.RecordBatch) -> dict[str, Array]:
+        arrays = {}
+        for member, values, type in zip(members, batch.columns, types, strict=True):
+            arrays[member] = _manifest.plain_values(values, type)
+            if values.null_count:
+                arrays[_manifest.NULLS + member] = _manifest.null_mask(values)
+        return arrays
+
+    with h5py.File(path, "w", track_order=True) as file:
+        file.attrs[_manifest.KEY] = _manifest.describe(rows.table)
+        start, shape = 0, (len(rows),)
+        datasets = {
+            member: file.create_dataset(member, shape, _dtype(type) or h5py.string_dtype())
+            for member, type in zip(members, types, strict=True)
+        }
+        for arrays in rows.map(prepare):
+            stop = start + len(arrays[members[0]])
+            for member, values in arrays.items():
+                if member not in datasets:
+                    datasets[member] = file.create_dataset(member, shape, bool, fillvalue=False)
+                datasets[member][start:stop] = values
+            start = stop
+
+
+def write_npz(rows: Rows, path: Path) -> None:
+    """One uncompressed vector for each column. A zip file takes them one after the other."""
+    schema = rows.table.schema
+    types = [_manifest.plain_type(field) for field in schema]
+    with zipfile.ZipFile(path, "w") as archive:
+        for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
+            column = Rows(rows.table.keep([name]), rows.mask, lambda share: None)
+            _npz_column(archive, _manifest.member_name(name), column, type)
+            rows.progress(done / len(schema))
+        with archive.open(f"{_manifest.KEY}.npy", "w") as file:
+            np.save(file, np.bytes_(_manifest.describe(rows.table)))
+
+
+def _npz_column(archive: zipfile.ZipFile, member: str, column: Rows, type: pa.DataType) -> None:
+    nulls = []
+
+    def values(batch: pa.RecordBatch) -> Array:
+        nulls.append(batch.column(0).null_count)
+        return _manifest.plain_values(batch.column(0), type)
+
+    def save(member: str, dtype: str, prepare: Callable[[pa.RecordBatch], Array]) -> None:
+        header: dict[str, Any] = {"descr": dtype, "fortran_order": False, "shape": (len(column),)}
+        with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for piece in column.map(lambda batch: prepare(batch).astype(dtype, copy=False), size):
+                file.write(piece.tobytes())
+
+    dtype, size = _dtype(type), BATCH_BYTES // 4
+    if not dtype:
+        longest = max([1, *column.map(lambda batch: max(map(len, values(batch))), size)])
+        dtype, size = f"<U{longest}", size // longest
+    save(member, dtype, values)
+    if any(nulls):
+        save(_manifest.NULLS + member, "|b1", lambda batch: _manifest.null_mask(batch.column(0)))
+
+
+def _dtype(type: pa.DataType) -> str | None:
+    """The NumPy type for a plain type, or None for text."""
+    return None if type == pa.string() else str(np.dtype(type.to_pandas_dtype()).str)
