@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,9 @@ class Record(NamedTuple):
 
     @property
     def commented(self) -> bool:
-        return self.text.lstrip().startswith("#")
+        """Whether it is one line that starts with #, but not with an error such as #DIV/0!."""
+        marked = re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", self.text)
+        return marked is not None and not any("\n" in field for field in self.fields)
 
 
 def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
@@ -83,10 +86,10 @@ def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Itera
             continue
         plain = text.replace("\t", " ").strip(" ") if delimiter == BLANKS else text
         if '"' in text:
-            comment = text.lstrip().startswith("#")  # whose quotes need not pair up
+            comment = re.match(r"\s*#[\s#]", text)  # whose quotes need not pair up
             rest = () if comment else (line for _, line in lines)
             reader = csv.reader(
-                itertools.chain([plain + "\n"], rest),
+                itertools.chain([plain if comment else plain + "\n"], rest),
                 delimiter=delimiter,
                 skipinitialspace=True,
                 strict=strict and not comment,

@@ -6,7 +6,7 @@ from pathlib import Path
 from flamefold.io._names import check_count, check_distinct, numbered
 from flamefold.io._options import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
-from flamefold.io._text.spelling import UNGUARD, is_number, is_word
+from flamefold.io._text.spelling import UNGUARD, is_number, is_word, mostly_numbers
 
 
 def column_names(
@@ -22,16 +22,16 @@ def column_names(
     names, titles = None, above
     if comments and (not above or comments[-1].line > above[-1].line):
         names = _commented_names(comments, delimiter, width)
-    if above and (own := _split_names(above[-1], delimiter, width, rows)):
-        names, titles = own, above[:-1]
-        if titles:
-            _check_one_header(path, titles[-1], above[-1])
-    elif above and not names:
-        raise ragged(path, above[-1], width, "if it is a title, skip it with --skip-rows")
+    if above and 2 * _filled(above[-1]) >= width:  # a shorter line is a title
+        if own := _split_names(above[-1], delimiter, width, rows):
+            names, titles = own, above[:-1]
+            if titles:
+                _check_one_header(path, titles[-1], above[-1])
+        elif not names:
+            raise ragged(path, above[-1], width, "if it is a title, skip it with --skip-rows")
     for title in titles:
-        if sum(map(is_number, title.fields)) > sum(map(is_word, title.fields)) and (
-            len(title.fields) >= width - 1 or not any(map(is_word, title.fields))
-        ):
+        numbers, words = (sum(map(kind, title.fields)) for kind in (is_number, is_word))
+        if numbers > words or (numbers and delimiter != BLANKS and _filled(title) == width):
             raise ValueError(
                 f"{path}, line {title.line}: a line of numbers lies above the table's header or "
                 "first row; mend it, or skip it with --skip-rows"
@@ -57,6 +57,8 @@ def ragged(path: Path, record: Record, width: int, remedy: str) -> ValueError:
 
 def _split_names(header: Record, delimiter: str, width: int, rows: list[Record]) -> list[str]:
     """The header as `width` names, or nothing."""
+    if len(header.fields) != width and mostly_numbers(header.fields):
+        return []
     choices = [header.fields]
     if delimiter == BLANKS:  # names such as "T [K]" and "heat release" hold blanks themselves
         choices.append(re.split(r"\s+(?![\s\[(])", header.text.strip()))
@@ -73,19 +75,23 @@ def _commented_names(comments: list[Record], delimiter: str, width: int) -> list
     worded = [comment for comment in comments if any(map(str.isalnum, comment.text))]
     for comment in worded[-1:]:
         bare = Block(comment.line, comment.text.lstrip().lstrip("#").lstrip())
-        for header in split_records(bare, delimiter, strict=False):
+        for header in (*split_records(bare, delimiter, strict=False), comment):  # or "#,T,Y"
             names = _split_names(header, delimiter, width, [header])
-            if all(map(is_word, names)) and len(set(names)) == width:
+            as_named = header is not comment or (delimiter != BLANKS and names[:1] == ["#"])
+            if as_named and all(map(is_word, names)) and len(set(names)) == width:
                 return names
     return []
 
 
 def _check_one_header(path: Path, title: Record, header: Record) -> None:
     """Of two full lines of words, the lower could as well be units as names."""
-    words = [sum(bool(field.strip()) for field in record.fields) for record in (title, header)]
-    full = len(title.fields) == len(header.fields) and words[0] >= max(words[1], 2)
+    full = len(title.fields) == len(header.fields) and _filled(title) >= max(_filled(header), 2)
     if full and title.line == header.line - 1:
         raise ValueError(
             f"{path}, lines {title.line} and {header.line}: either could be the header; use "
             f"--skip-rows {title.line} for the second, or --skip-rows {header.line} with --names"
         )
+
+
+def _filled(record: Record) -> int:
+    return sum(bool(field.strip()) for field in record.fields)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from flamefold.io._options import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
 from flamefold.io._text.header import column_names
-from flamefold.io._text.spelling import is_number, is_word
+from flamefold.io._text.spelling import is_number, is_word, mostly_numbers
 
 SAMPLE = 200  # rows
 DELIMITERS = ("\t", ";", "|", ",", BLANKS)
@@ -48,19 +48,21 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     numeric = [i for i, cells in enumerate(zip(*table, strict=True)) if _holds_numbers(cells)]
     if not numeric:
         raise ValueError(
-            f"{path}: no column of numbers was found; check --delimiter, --decimal and --skip-rows"
+            f"{path}: holds no column of numbers; if it should, check --delimiter and --skip-rows"
         )
     start = _first_row(records, width, numeric, options.skip_rows is not None)
     rows, first_line = records[start:], records[start].line
     comments = [r for r in samples[delimiter] if r.line < first_line and _is_comment(r, width)]
     names, titles = column_names(path, records[:start], comments, rows, delimiter, width, options)
 
-    cells = [
-        (r.line, i, r.fields[i].strip()) for r in rows if len(r.fields) == width for i in numeric
+    whole = [row for row in rows if len(row.fields) == width]
+    fractions = [
+        (row.line, index, row.fields[index].strip())
+        for index in numeric
+        if mostly_numbers([row.fields[index] for row in whole])
+        for row in whole
+        if re.search("[.,]", row.fields[index]) and is_number(row.fields[index])
     ]
-    fractions = [cell for cell in cells if re.search("[.,]", cell[2]) and is_number(cell[2])]
-    text = {i for i in numeric if not _mostly_numbers([c for _, j, c in cells if j == i])}
-    fractions = [cell for cell in fractions if cell[1] not in text]
     return Layout(
         path,
         delimiter,
@@ -120,23 +122,20 @@ def _width(sample: list[Record]) -> int:
 
 def _merit(sample: list[Record], delimiter: str) -> tuple[int, bool]:
     """The right separator leaves the most digits in fields that are numbers."""
-    digits = 0
+    digits, width = 0, _width(sample)
     for record in _uncommented(sample):
         numbers = [field for field in record.fields if is_number(field)]
         words = "".join(set(record.fields).difference(numbers))
-        if delimiter != BLANKS or not re.search("[,;|]", words):
+        other_separator = delimiter == BLANKS and re.search("[,;|]", words)
+        if len(record.fields) == width and not other_separator:
             digits += len(re.sub("[^0-9na]", "", "".join(numbers).lower()))
-    return digits, _width(sample) > 1
+    return digits, width > 1
 
 
-def _holds_numbers(cells: tuple[str, ...]) -> bool:
+def _holds_numbers(cells: Sequence[str]) -> bool:
     """Whether numbers are in the majority below the words at the column's top."""
     first = next((index for index, cell in enumerate(cells) if is_number(cell)), len(cells))
-    return _mostly_numbers(cells[first:]) and first <= max(len(cells) // 2, 8)
-
-
-def _mostly_numbers(cells: "list[str] | tuple[str, ...]") -> bool:
-    return sum(map(is_number, cells)) >= max(sum(map(is_word, cells)), 1)
+    return mostly_numbers(cells[first:]) and first <= max(len(cells) // 2, 8)
 
 
 def _first_row(records: list[Record], width: int, numeric: list[int], told: bool) -> int:

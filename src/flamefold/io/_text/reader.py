@@ -1,12 +1,16 @@
 """Reading a delimited text file, once, into columns."""
 
 import csv
+import math
+import re
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from flamefold.io._errors import listing
 from flamefold.io._names import cantera_state
 from flamefold.io._options import Options
 from flamefold.io._stores import ArrowStore
@@ -75,4 +79,22 @@ def read_text(path: Path, options: Options) -> list[Table]:
     numeric = [name for name in table.numeric if name != row_index]
     if not numeric:
         raise ValueError(f"{path}: no column holds only numbers; check --delimiter and --decimal")
-    return [replace(table, analysed=tuple(cantera_state(numeric) or numeric))]
+    _check_no_totals(table)
+    empty = [name for name, column in columns.items() if column.type == pa.null()]
+    notes = [f"{path}: no values in {listing(empty)}"] if empty else []
+    state = cantera_state([name for name in table.names if name in numeric or name in empty])
+    return [replace(table, analysed=tuple(state or numeric), notes=(*table.notes, *notes))]
+
+
+def _check_no_totals(table: Table) -> None:
+    """Refuse a spreadsheet's last row of sums, which would pass for a state."""
+    last = len(table) - 1
+    labels = [column[0] for column in table.batch(last).columns if column.type == pa.string()]
+    if last < 2 or not any(re.match(r"(?i)(grand )?(total|sum)", str(text)) for text in labels):
+        return
+    for name in table.numeric:
+        values = table[name]
+        if values[last] and math.isclose(np.nansum(values[:last]), values[last], rel_tol=1e-3):
+            raise ValueError(
+                f"{table.place(last)}: is a row of totals; delete it or start it with '# '"
+            )

@@ -1,6 +1,7 @@
 """How numbers, missing values and guarded text are spelled. The patterns suit `re` and Arrow."""
 
 import re
+from collections.abc import Sequence
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _SIGN = "[-+−]?"
@@ -26,7 +27,7 @@ _NUMBER_LIKE = re.compile(NUMBER_LIKE)
 
 # A spreadsheet runs text like this as a formula, or takes it for a number. An apostrophe in front
 # prevents both, so the writer adds one and the reader takes one away.
-_NEEDS_GUARD = f"'*(?:[\t ]*[=+@\\-]|[\t\r]|[\t ]*{NUMBER_LIKE}[\t ]*$)"
+_NEEDS_GUARD = rf"'*(?:\s*[-=+@]|[\t\r]|\s*{NUMBER_LIKE}\s*$)"
 GUARD = (f"^({_NEEDS_GUARD})", r"'\1")
 UNGUARD = (f"^'({_NEEDS_GUARD})", r"\1")
 
@@ -38,3 +39,7 @@ def is_number(field: str) -> bool:
 def is_word(field: str) -> bool:
     """Whether a field is neither a number nor missing."""
     return field.strip() not in MISSING and not is_number(field)
+
+
+def mostly_numbers(fields: Sequence[str]) -> bool:
+    return sum(map(is_number, fields)) >= max(sum(map(is_word, fields)), 1)

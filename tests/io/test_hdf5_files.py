@@ -1,0 +1,90 @@
+import pickle
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from flamefold.io import _hdf5, read
+
+CANTERA = Path(__file__).parents[1] / "data" / "cantera_flames.h5"
+X = np.arange(60.0).reshape(20, 3)
+
+
+def save(path, options=None, **arrays):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for key, array in arrays.items():
+            file.create_dataset(key, data=array, **(options or {}))
+    return path
+
+
+def test_canteras_flames_are_one_table_without_their_inlets():
+    table = read(CANTERA)
+    assert len(table) == 219 + 252 + 287
+    assert table.names[:7] == ("grid", "velocity", "spreadRate", "Lambda", "T", "D", "Y_H2")
+    assert table.analysed == ("T", *table.select("Y_*"))
+    assert table.analysed[-2:] == ("Y_AR", "Y_N2")
+    with h5py.File(CANTERA) as file:
+        flames = [np.c_[group["flame/T"][:], group["flame/Y"][:]] for group in file.values()]
+    np.testing.assert_array_equal(table.matrix()[:], np.vstack(flames))
+    assert table["source"][219] == f"{CANTERA}:strain_030"
+    assert table.place(220) == f"{CANTERA}:strain_030, row 1"
+    assert table.attributes["transport-model"] == "mixture-averaged"
+
+
+def test_a_solution_array_with_extra_columns(tmp_path):
+    path = save(
+        tmp_path / "a.h5", **{"r/data/T": X[:, 0], "r/data/Y": X[:, 1:], "r/data/t": X[:, 0]}
+    )
+    with h5py.File(path, "a") as file:
+        file["r/data"].attrs["components"] = ["T", "H2", "O2", "t"]
+    assert read(path).analysed == ("T", "Y_H2", "Y_O2")
+
+
+def test_one_contiguous_matrix_is_mapped(tmp_path):
+    table = read(save(tmp_path / "a.h5", state=X, names=[b"T", b"H2", b"O2"], p=101325))
+    assert table.analysed == ("T", "H2", "O2")
+    assert table.attributes == {"p": 101325}
+    assert isinstance(table.matrix(), np.ndarray)
+    np.testing.assert_array_equal(table.matrix(), X)
+
+
+@pytest.mark.parametrize("memory", [0, 2**20])
+@pytest.mark.parametrize("shape", [(60,), (10, 6), (5, 4, 3)])
+@pytest.mark.parametrize("options", [None, {"compression": "gzip", "chunks": True}])
+def test_one_dataset_for_each_variable(tmp_path, monkeypatch, shape, options, memory):
+    monkeypatch.setattr(_hdf5, "PIECE_BYTES", 50)
+    field = np.arange(60).reshape(shape)
+    arrays = {"flow/T": field.astype(">f8"), "flow/u": -field.astype("f4"), "zone": field}
+    table = read(save(tmp_path / "a.h5", options, **arrays), memory=memory)
+    assert table.analysed == ("T", "u", "zone")
+    assert table["zone"].dtype == np.int64
+    for copy in (table, pickle.loads(pickle.dumps(table))):
+        np.testing.assert_array_equal(copy.matrix()[7:55], np.outer(np.arange(7, 55), [1, -1, 1]))
+
+
+def test_text_attributes_and_clashing_names(tmp_path):
+    path = save(tmp_path / "a.h5", **{"a/T": [1.5, 2], "b/T": [3, 4], "case": ["é", "rich"]})
+    with h5py.File(path, "a") as file:
+        file["a/T"].attrs["units"] = "K"
+        file["a/loop"] = file["/"]
+    table = read(path)
+    assert table.batch().to_pydict() == {"a/T": [1.5, 2], "b/T": [3, 4], "case": ["é", "rich"]}
+    assert table.attributes == {"a/T/units": "K"}
+
+
+def test_linked_files_are_inputs_too(tmp_path):
+    other, path = save(tmp_path / "u.h5", u=[3.0, 4.0]), save(tmp_path / "a.h5", T=[1.0, 2.0])
+    with h5py.File(path, "a") as file:
+        file["u"] = h5py.ExternalLink("u.h5", "u")
+    table = read(path)
+    assert (table["u"].tolist(), table.files) == ([3, 4], (path, other))
+    other.unlink()
+    with pytest.raises(ValueError, match="'u' is a broken link"):
+        read(path)
+
+
+def test_a_variable_of_another_shape_is_named(tmp_path):
+    path = save(tmp_path / "a.h5", T=np.ones((4, 4, 4)), p=np.ones((4, 4, 4)), u=np.ones((5, 4, 4)))
+    with pytest.raises(ValueError, match=r"a\.h5: 'u' has shape \(5, 4, 4\)"):
+        read(path)
