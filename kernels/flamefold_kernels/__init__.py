@@ -1,0 +1,1 @@
+"""Numba loops behind flamefold. `cpu` and `cuda` offer the same names with the same arguments."""

@@ -1,0 +1,105 @@
+"""The three stages of the fast Gauss transform: moments, translation, evaluation.
+
+A value x lies in the cell `rint(x × per_unit)`. `cells` lists, in order, the cells that have a slot
+in the tables; the cell numbered c usually has the slot `c − anchor`, which saves the search.
+"""
+
+import numpy as np
+
+from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.cpu.simd import LANES, Vector, fma, load, splat, store, where
+
+TERMS = 16
+_BITS = np.array([[term >> bit & 1 for term in range(TERMS)] for bit in range(4)], np.float64)
+_RUN = 1024  # Values summed before their sum is put aside, which bounds the round-off.
+
+
+@part
+def locate(
+    value: float, per_unit: float, cells: Array, anchor: float, hint: int
+) -> tuple[int, float]:
+    """A value's slot, and its offset from the middle of the cell in cell widths."""
+    position = np.float64(value) * per_unit
+    cell = np.rint(position)
+    guess = cell - anchor
+    if 0.0 <= guess < len(cells) and cells[np.uint64(guess)] == cell:
+        return int(guess), position - cell
+    low, high = 0, len(cells) - 1
+    if cells[hint] <= cell <= cells[min(hint + 1, high)]:
+        low, high = hint, min(hint + 1, high)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+    return low, position - cell
+
+
+@part
+def polynomial(taylor: Array, slot: int, offset: float) -> float:
+    """Horner's rule, in two chains that run side by side."""
+    even, odd, square = taylor[slot, TERMS - 2], taylor[slot, TERMS - 1], offset * offset
+    for term in range(TERMS - 4, -1, -2):
+        even, odd = even * square + taylor[slot, term], odd * square + taylor[slot, term + 1]
+    return even + odd * offset  # type: ignore[no-any-return]
+
+
+@part
+def _powers(x: float, first: int) -> Vector:
+    """x to the power of `first`, `first + 1` and so on."""
+    x2 = x * x
+    x4 = x2 * x2
+    low = where(load(_BITS, (0, first)), x, 1.0) * where(load(_BITS, (1, first)), x2, 1.0)
+    high = where(load(_BITS, (2, first)), x4, 1.0) * where(load(_BITS, (3, first)), x4 * x4, 1.0)
+    return low * high
+
+
+@loop
+def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor: float) -> None:
+    """Add each value's offset to the powers 0 to 15 to its cell's row of `moments`."""
+    recent, slot = np.zeros(moments.shape), 0
+    for value in x:
+        slot, offset = locate(value, per_unit, cells, anchor, slot)
+        full = recent[slot, 0] == _RUN
+        for first in range(0, TERMS, LANES):
+            sums = load(recent, (slot, first)) + _powers(offset, first)
+            if full:
+                store(moments, (slot, first), load(moments, (slot, first)) + sums)
+                sums = splat(0.0)
+            store(recent, (slot, first), sums)
+    for slot in range(len(cells)):
+        for term in range(TERMS):
+            moments[slot, term] += recent[slot, term]
+
+
+@loop
+def translate(moments: Array, taylor: Array, cells: Array, operators: Array) -> None:
+    """Give each occupied cell the Taylor polynomial of the kernels of the cells within reach.
+
+    `operators[reach + gap]` turns the moments of the cell that lies `gap` below into coefficients.
+    """
+    reach, nearest = len(operators) // 2, 0
+    for slot in range(len(cells)):
+        while cells[slot] - cells[nearest] > reach:
+            nearest += 1
+        for first in range(0, TERMS if moments[slot, 0] else 0, LANES):
+            coefficients, source = splat(0.0), nearest
+            while source < len(cells) and cells[source] - cells[slot] <= reach:
+                if moments[source, 0]:
+                    gap, share = int(cells[slot] - cells[source]) + reach, splat(0.0)
+                    for term in range(TERMS):
+                        share = fma(
+                            load(operators, (gap, term, first)), moments[source, term], share
+                        )
+                    coefficients = coefficients + share
+                source += 1
+            store(taylor, (slot, first), coefficients)
+
+
+@loop
+def evaluate(
+    x: Array, out: Array, taylor: Array, per_unit: float, cells: Array, anchor: float
+) -> None:
+    """Write each value's kernel sum."""
+    slot = 0
+    for row in range(len(x)):
+        slot, offset = locate(x[row], per_unit, cells, anchor, slot)
+        out[row] = polynomial(taylor, slot, offset)

@@ -1,0 +1,48 @@
+"""Reduce and map over blocks of rows, wherever those are and whatever runs them."""
+
+from flamefold._engine.devices import (
+    Array,
+    accelerated,
+    beside,
+    device_of,
+    kernel,
+    namespace,
+    to_host,
+)
+from flamefold._engine.dispatch import dispatched
+from flamefold._engine.extremes import extremes
+from flamefold._engine.faults import NotFinite, NotFiniteError, warn
+from flamefold._engine.groups import split
+from flamefold._engine.inputs import ArrayLike, as_rows, as_small, as_vector, as_weights
+from flamefold._engine.options import ReadOnly, choice, integer, number
+from flamefold._engine.rows import FIRST_ROW, Rows, tiled
+from flamefold._engine.threads import in_parallel
+
+__all__ = [
+    "FIRST_ROW",
+    "Array",
+    "ArrayLike",
+    "NotFinite",
+    "NotFiniteError",
+    "ReadOnly",
+    "Rows",
+    "accelerated",
+    "as_rows",
+    "as_small",
+    "as_vector",
+    "as_weights",
+    "beside",
+    "choice",
+    "device_of",
+    "dispatched",
+    "extremes",
+    "in_parallel",
+    "integer",
+    "kernel",
+    "namespace",
+    "number",
+    "split",
+    "tiled",
+    "to_host",
+    "warn",
+]

@@ -1,0 +1,51 @@
+"""Taking arrays from the caller's library, and handing results back in it."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import devices
+from flamefold._engine.devices import HOST, Array
+from flamefold._engine.dispatch import is_on_gpu
+
+
+def is_lazy(array: object) -> bool:
+    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The library and the device that an argument came from. The default is NumPy."""
+
+    on_gpu: bool = False
+    xp: Any = None  # for a library other than NumPy and CuPy
+    device: Any = None
+
+    def export(self, array: Array) -> Array:
+        """A NumPy or CuPy array as the caller's own. A Dask array stays as it is."""
+        if is_lazy(array):
+            return array
+        array = (devices.gpu if self.on_gpu else HOST).take(array)
+        if self.xp is None:
+            return array
+        return self.xp.asarray(self.xp.from_dlpack(array), device=self.device)
+
+    def copy(self, small: Array) -> Array:
+        """Export a copy, so that the caller cannot change what was fitted."""
+        return self.export(np.array(small, order="C"))
+
+
+def adopt(array: Any) -> tuple[Any, Caller]:
+    """An array of any array-API library as a NumPy or CuPy one, and anything else as it is."""
+    if isinstance(array, np.ndarray | np.generic) or is_lazy(array):
+        return array, Caller()
+    if devices.gpu.holds(array):
+        return array, Caller(on_gpu=True)
+    from array_api_compat import array_namespace, device, is_array_api_obj
+
+    if not (is_array_api_obj(array) and hasattr(array, "__dlpack__")):
+        return array, Caller()
+    caller = Caller(is_on_gpu(array), array_namespace(array), device(array))
+    return (devices.gpu if caller.on_gpu else HOST).xp.from_dlpack(array), caller

@@ -1,0 +1,150 @@
+"""The places where an array can live and a loop can run: the host and the GPU."""
+
+import functools
+import importlib
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from flamefold._engine import settings
+from flamefold._engine.threads import in_parallel
+
+Array = Any
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
+
+
+class Host:
+    """NumPy arrays, and the CPU's loops on the engine's threads."""
+
+    name = "cpu"
+    xp: Any = np
+
+    @functools.cached_property
+    def kernels(self) -> Any:
+        return importlib.import_module(f"flamefold_kernels.{self.name}")
+
+    def block_rows(self, rows: int, width: int) -> int:
+        """From the shape alone, so that the thread count never changes a result."""
+        values = min(max(rows * width // 32, 2**18), 2**21)
+        length = min(max(values // width, min(width, 2048)), 2**19)
+        return -(-rows // -(-rows // length))
+
+    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        return in_parallel(function, tasks)
+
+    def run(self, name: str, *arguments: Any) -> Any:
+        return getattr(self.kernels, name)(*arguments)
+
+    def take(self, array: Array) -> Array:
+        """The array here: itself, or a copy if it lives elsewhere."""
+        return array if isinstance(array, np.ndarray) else device_of(array).give(array)
+
+    def give(self, array: Array) -> Array:
+        """An array that lives here, on the host."""
+        return array
+
+    def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        size, folder = math.prod(shape) * np.dtype(dtype).itemsize, settings.scratch()
+        if folder is None or size < SCRATCH_BYTES:
+            return np.empty(shape, dtype)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            if hasattr(os, "posix_fallocate"):  # A full disk is then an error, and not a SIGBUS.
+                os.posix_fallocate(file.fileno(), 0, size)
+            return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+
+    def put(self, array: Array, places: Array, values: Array) -> None:
+        """`array[places] = values`, which the array API lacks."""
+        array[places] = values
+
+
+class Gpu(Host):
+    """CuPy arrays and CUDA kernels, on CuPy's current device and stream."""
+
+    name = "cuda"
+
+    @functools.cached_property
+    def runtime(self) -> Any:
+        return importlib.import_module("flamefold_kernels.cuda_runtime")
+
+    @functools.cached_property
+    def xp(self) -> Any:  # type: ignore[override]
+        return importlib.import_module("array_api_compat.cupy")
+
+    def holds(self, array: object) -> bool:
+        return "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray)
+
+    def selected_by(self, array: Array) -> AbstractContextManager[Any]:
+        """Make the card that holds the array the current one."""
+        kind, card = array.__dlpack_device__()
+        return self.runtime.card(card) if kind in (2, 13) else nullcontext()  # type: ignore[no-any-return]
+
+    def block_rows(self, rows: int, width: int) -> int:
+        return max(2**26 // width, 1)
+
+    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        return map(function, tasks)
+
+    def run(self, name: str, *arguments: Any) -> Any:
+        with self.runtime.current_stream() as stream, self.kernels.launching_on(stream):
+            return super().run(name, *arguments)
+
+    def take(self, array: Array) -> Array:
+        return self.xp.asarray(array)
+
+    def give(self, array: Array) -> Array:
+        return array.get()
+
+    def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        return self.xp.empty(shape, dtype=dtype)
+
+
+HOST, gpu = Host(), Gpu()
+
+
+def device_of(array: object) -> Host:
+    return gpu if gpu.holds(array) else HOST
+
+
+def namespace(array: Array) -> Any:
+    """The array API functions for a block."""
+    return device_of(array).xp
+
+
+def beside(block: Array, small: Array) -> Array:
+    """A small host array, where the block is."""
+    return device_of(block).take(np.asarray(small))
+
+
+def to_host(array: Array) -> np.ndarray:
+    return np.asarray(device_of(array).give(array))
+
+
+@dataclass(frozen=True)
+class kernel:
+    """The compiled loop of this name, on the CPU or in CUDA as its first argument requires."""
+
+    name: str
+
+    def __call__(self, block: Array, *arguments: Any) -> Any:
+        return device_of(block).run(self.name, block, *arguments)
+
+
+def accelerated(formula: Function) -> Function:
+    """Run the compiled loop of the same name instead, on a device that has one."""
+
+    @functools.wraps(formula)
+    def run(block: Array, *arguments: Any) -> Any:
+        if hasattr(device_of(block).kernels, formula.__name__):
+            return kernel(formula.__name__)(block, *arguments)
+        return formula(block, *arguments)
+
+    return cast(Function, run)

@@ -1,0 +1,119 @@
+"""Choosing the CPU or the GPU, and falling back when the GPU fails."""
+
+import ctypes
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import ContextVar
+from importlib.util import find_spec
+from typing import Any, cast
+
+from flamefold._engine import devices, settings
+from flamefold._engine.devices import HOST, Function, Host
+from flamefold._engine.faults import warn
+from flamefold._engine.threads import serial_blas
+
+# Cautious estimates; `make bench-gpu` prints what they are on a given machine.
+TRANSFER_BYTES_PER_SECOND = 4e9
+LAUNCH_SECONDS = 0.02
+START_SECONDS = 10.0  # importing CuPy, creating a context, compiling kernels
+GAIN = 2.0  # The CPU's time must be this many times the cost of getting to the GPU.
+
+INSTALL = "install flamefold with the extra cuda12 or cuda13, whichever the driver supports"
+
+_log = logging.getLogger("flamefold")
+_in_call = ContextVar("flamefold call", default=False)
+
+
+def choose(
+    backend: str, on_gpu: bool, cpu_seconds: float, size: int, started: bool
+) -> tuple[bool, str]:
+    """Whether a pass over `size` bytes should run on a GPU, if there is one, and why."""
+    if backend != "auto":
+        return backend == "gpu", f"backend={backend!r} was asked for"
+    if on_gpu:
+        return True, "the data is on the GPU"
+    cost = size / TRANSFER_BYTES_PER_SECOND + (LAUNCH_SECONDS if started else START_SECONDS)
+    reason = f"about {cpu_seconds:.2g} s of CPU work against {cost:.2g} s to get to a GPU"
+    return cpu_seconds > GAIN * cost, reason
+
+
+def device_for(task: str, home: Host, size: int, core_seconds: float = 0.0) -> Host:
+    """Where to run a pass over `size` bytes that would keep one core busy for `core_seconds`."""
+    backend, started = settings.backend(), "kernels" in vars(devices.gpu)
+    cpu_seconds = core_seconds / settings.threads() if core_seconds > LAUNCH_SECONDS else 0.0
+    wanted, reason = choose(backend, home is not HOST, cpu_seconds, size, started)
+    if wanted and (obstacle := gpu_obstacle()):
+        if backend == "gpu" or home is not HOST:
+            raise GpuError(f"The GPU cannot be used: {obstacle}.")
+        wanted, reason = False, obstacle
+    _log.debug("%s runs on the %s: %s", task, "GPU" if wanted else "CPU", reason)
+    return devices.gpu if wanted else HOST
+
+
+class GpuError(RuntimeError):
+    """The GPU cannot do what was asked of it."""
+
+
+@functools.cache
+def gpu_obstacle() -> str | None:
+    """What keeps the GPU from being used. Without a driver, nothing from CUDA is imported."""
+    if missing := [name for name in ("cupy", "numba_cuda") if find_spec(name) is None]:
+        return f"{' and '.join(missing)} cannot be found; {INSTALL}"
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver is loaded; install one, or run on a node that has a GPU"
+    try:
+        return cast(str | None, devices.gpu.runtime.obstacle())
+    except ImportError as error:
+        return f"CuPy does not import ({error}); {INSTALL}"
+
+
+def _gpu_failure(error: Exception) -> str | None:
+    """What the error says about the GPU, if it came from there."""
+    if isinstance(error, GpuError):
+        return str(error)
+    if "runtime" not in vars(devices.gpu) and "xp" not in vars(devices.gpu):
+        return None
+    return cast(str | None, devices.gpu.runtime.explain(error))
+
+
+def dispatched(function: Function) -> Function:
+    """Mark a public call. It runs on its arrays' card, and again on the CPU if the GPU fails."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        if _in_call.get():
+            return function(*arguments, **options)
+        with ExitStack() as stack:
+            stack.callback(_in_call.reset, _in_call.set(True))
+            stack.enter_context(serial_blas())
+            for argument in filter(is_on_gpu, (*arguments, *options.values())):
+                stack.enter_context(devices.gpu.selected_by(argument))
+                break
+            return _with_fallback(functools.partial(function, *arguments, **options))
+
+    return cast(Function, call)
+
+
+def _with_fallback(call: Callable[[], Any]) -> Any:
+    try:
+        return call()
+    except Exception as error:
+        if not (failure := _gpu_failure(error)):
+            raise
+        if settings.backend() != "auto":
+            raise GpuError(f'{failure} Or use backend="cpu".') from error
+    warn(f"{failure} This call runs on the CPU instead.")
+    with settings.use(backend="cpu"):
+        return call()
+
+
+def is_on_gpu(array: object) -> bool:
+    """Whether this is a CuPy array, or another library's in CUDA memory."""
+    if devices.gpu.holds(array):
+        return True
+    return hasattr(type(array), "__dlpack_device__") and array.__dlpack_device__()[0] in (2, 13)  # type: ignore[attr-defined]

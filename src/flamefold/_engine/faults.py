@@ -1,0 +1,42 @@
+"""Errors and warnings that many calls share."""
+
+import inspect
+import warnings
+from collections.abc import Sequence
+
+
+class NotFinite(Exception):
+    """Raised by a block's function; the engine finds the place and raises `NotFiniteError`."""
+
+
+class NotFiniteError(ValueError):
+    """A NaN, an infinity or a masked value, with its place counted from 0."""
+
+    def __init__(
+        self, argument: str, value: str, row: int, column: int | None, names: Sequence[str] | None
+    ) -> None:
+        super().__init__(argument, value, row, column, names)
+        self.argument, self.value, self.row, self.column = argument, value, row, column
+        self._names = names
+
+    def __str__(self) -> str:
+        column = "" if self.column is None else f", {name_columns([self.column], self._names)}"
+        return (
+            f"{self.argument} has {self.value} at row {self.row}{column}. Drop such rows, or fill "
+            "them with flamefold.tables.ReplaceMissing."
+        )
+
+
+def name_columns(columns: Sequence[int], names: Sequence[str] | None) -> str:
+    """Such as "column 3", or "columns 0 ('T'), 9 ('AR')" where the columns have names."""
+    listed = [f"{j} ({names[j]!r})" if names else str(j) for j in columns[:10]]
+    more = f" and {len(columns) - 10} more" if len(columns) > 10 else ""
+    return f"column{'s' * (len(columns) > 1)} {', '.join(listed)}{more}"
+
+
+def warn(message: str) -> None:
+    """Warn at the first line on the stack that is not flamefold's own."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("flamefold."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)

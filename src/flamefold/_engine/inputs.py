@@ -1,0 +1,125 @@
+"""The door: every array argument is checked and converted here, once."""
+
+from dataclasses import astuple, replace
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine.callers import adopt, is_lazy
+from flamefold._engine.devices import Array, device_of, to_host
+from flamefold._engine.extremes import extremes
+from flamefold._engine.faults import NotFiniteError, name_columns
+from flamefold._engine.on_disk import OnDisk
+from flamefold._engine.rows import Rows, numpy_dtype
+
+#: An array of any array-API library, a Dask array, a data frame, nested lists, or a matrix on disk
+#: that has `shape`, `dtype` and slices of rows.
+ArrayLike = Any
+
+
+def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None) -> np.ndarray:
+    """Data frames with mixed or nullable columns arrive as Python objects."""
+    kinds = set(map(type, array.ravel(order="K")))
+    strange = {kind for kind in kinds if issubclass(kind, str) or not hasattr(kind, "__float__")}
+    if not strange:
+        return array.astype(np.float64)
+    (row, *column), value = next(
+        item for item in np.ndenumerate(np.atleast_1d(array)) if type(item[1]) in strange
+    )
+    if value is None or type(value).__name__ == "NAType":
+        raise NotFiniteError(name, "a missing value", row, column[0] if column else None, names)
+    place = f"row {row}, {name_columns(column, names)}" if column else f"row {row}"
+    raise ValueError(f"{name} must hold numbers, but has {value!r} at {place}.")
+
+
+def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
+    if device_of(X).xp is not np or is_lazy(X):
+        return X
+    if hasattr(X, "toarray"):
+        raise ValueError(f"{name} must be dense; call its toarray().")
+    if OnDisk.suits(X):
+        return OnDisk(X)
+    if np.ma.is_masked(X):
+        row, *column = map(int, np.argwhere(np.atleast_1d(X.mask))[0])
+        raise NotFiniteError(name, "a masked value", row, column[0] if column else None, names)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of values in each row.") from error
+    return _numbers_from_objects(name, array, names) if array.dtype == object else array
+
+
+def as_rows(
+    X: ArrayLike, name: str = "X", *, length: int | None = None, width: int | None = None
+) -> Rows:
+    """A matrix with one row for each observation. A vector is one column.
+
+    Values are checked for NaN by the first pass that reads them, which saves a pass.
+    """
+    rows = X if isinstance(X, Rows) else _admit(X, name)
+    rows = rows.as_column() if rows.data.ndim == 1 else rows
+    if length is not None and len(rows) != length:
+        raise ValueError(f"{name} must have {length} rows, not {len(rows)}.")
+    if width is not None and rows.width != width:
+        raise ValueError(f"{name} must have {width} columns, not {rows.width}.")
+    return rows
+
+
+def _admit(X: ArrayLike, name: str) -> Rows:
+    labels = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", None)
+    names = None if labels is None else [str(label) for label in labels]
+    data, caller = adopt(X)
+    data = _as_array(name, data, names)
+    kind = numpy_dtype(data)
+    if kind.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {kind}.")
+    if data.ndim not in (1, 2):
+        raise ValueError(f"{name} must have one or two dimensions, not the shape {data.shape}.")
+    if is_lazy(data):
+        from flamefold._engine.cluster import in_row_chunks
+
+        data = in_row_chunks(data)
+    if 0 in data.shape:
+        raise ValueError(f"{name} is empty: its shape is {data.shape}.")
+    single = kind.kind == "f" and kind.itemsize <= 4
+    return Rows(data, np.dtype(np.float32 if single else np.float64), name, names, caller)
+
+
+def as_vector(x: ArrayLike, name: str, *, length: int | None = None) -> Rows:
+    """One value for each observation, given as (n,) or (n, 1)."""
+    rows = as_rows(x, name, length=length)
+    if rows.width != 1:
+        raise ValueError(f"{name} must have the shape (n,) or (n, 1), not {rows.data.shape}.")
+    return rows.column(0)
+
+
+def as_small(values: ArrayLike, name: str, length: int | None = None) -> np.ndarray:
+    """A short list of finite numbers, such as one for each column, on the host in float64."""
+    data, _ = adopt(values)
+    array = to_host(_as_array(name, data, None))
+    if array.dtype.kind not in "biuf" or array.size != max(array.shape, default=1):
+        raise ValueError(f"{name} must be a list of numbers.")
+    if length is not None and array.size != length:
+        raise ValueError(f"{name} must have {length} values, not {array.size}.")
+    if not np.isfinite(array).all():
+        raise ValueError(
+            f"{name} must be finite, unlike its value {np.argmin(np.isfinite(array))}."
+        )
+    return array.astype(np.float64).ravel()
+
+
+def _relative(block: Array, out: Array, largest: float) -> None:
+    out[...] = block / largest
+
+
+def as_weights(weights: ArrayLike | None, rows: Rows) -> Rows | None:
+    """Row weights or a mask, in float64. Only their ratios matter."""
+    if weights is None:
+        return None
+    vector = replace(as_vector(weights, "weights", length=len(rows)), dtype=np.dtype(np.float64))
+    low, high = astuple(extremes(vector))
+    if low < 0:
+        raise ValueError(f"weights must not be negative, but the smallest is {low:g}.")
+    if high == 0:
+        raise ValueError("weights must not all be zero.")
+    return vector if 1e-6 < high < 1e6 else vector.map(_relative, float(high))

@@ -1,0 +1,237 @@
+"""A matrix or a vector as a sequence of row blocks, to reduce and to map."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from flamefold._engine.callers import Caller, is_lazy
+from flamefold._engine.devices import HOST, Array, Function, Host, device_of, to_host
+from flamefold._engine.dispatch import device_for
+from flamefold._engine.faults import NotFinite, NotFiniteError, name_columns
+from flamefold._engine.on_disk import OnDisk
+
+Summary = TypeVar("Summary")
+
+TILE_VALUES = 2**15  # With its temporaries, a tile of this many stays in a core's cache.
+
+
+class Placeholder(Enum):
+    FIRST_ROW = "the number, in the whole data, of the block's first row"
+
+
+FIRST_ROW = Placeholder.FIRST_ROW
+
+
+def numpy_dtype(array: Array) -> np.dtype:
+    dtype = array.dtype
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Data that algorithms see one block at a time.
+
+    A block's function gets the block and then the further arguments. Of those, other `Rows` arrive
+    as their own matching block and `FIRST_ROW` as a number. Blocks are read-only NumPy or CuPy
+    arrays of `dtype`, with any strides. On meeting NaN or infinity the function raises `NotFinite`
+    or returns False. It must be picklable, so that it can travel to a Dask worker.
+    """
+
+    data: Any
+    dtype: np.dtype = field(default_factory=lambda: np.dtype(np.float64))
+    name: str = "X"
+    names: Sequence[str] | None = None
+    caller: Caller = field(default_factory=Caller)
+    flat: bool = False  # The caller gave a vector, and gets one back.
+    first_row: int = 0
+
+    def __len__(self) -> int:
+        return int(self.data.shape[0])
+
+    @property
+    def width(self) -> int:
+        return int(self.data.shape[1]) if self.data.ndim == 2 else 1
+
+    @property
+    def lazy(self) -> bool:
+        return is_lazy(self.data)
+
+    def name_columns(self, columns: Any) -> str:
+        return name_columns([int(column) for column in columns], self.names)
+
+    def column(self, index: int) -> "Rows":
+        return replace(self, data=self.data[:, index], names=None, flat=False)
+
+    def as_column(self) -> "Rows":
+        """A vector as a matrix of one column."""
+        return replace(self, data=self.data[:, None], flat=True)
+
+    def transposed(self) -> "Rows":
+        data = self.on_host() if isinstance(self.data, OnDisk) else self.data
+        return replace(self, data=data.T, names=None, flat=False)
+
+    def holding(self, array: Array) -> "Rows":
+        """A result for the same rows, computed some other way than by `map`."""
+        return replace(self, data=array, dtype=numpy_dtype(array), names=None, flat=False)
+
+    def result(self) -> Array:
+        """The data as the caller's kind of array."""
+        return self.caller.export(self.data[:, 0] if self.flat else self.data)
+
+    def reduce(
+        self, function: Callable[..., Summary], *arguments: Any, core_seconds: float = 0.0
+    ) -> Summary:
+        """Summarise each block, and merge the summaries in order with `+`."""
+        if cluster := self._cluster(arguments):
+            return cast(Summary, cluster.reduce(self, function, arguments))
+        device = self.device_for(function, core_seconds)
+        with np.errstate(all="ignore"):
+            summaries = self.each(device, function, *arguments)
+            return cast(Summary, functools.reduce(operator.add, summaries))
+
+    def map(
+        self,
+        function: Callable[..., bool | None],
+        *arguments: Any,
+        row: tuple[int, ...] | None = None,
+        dtype: Any = None,
+        out: Array = None,
+        core_seconds: float = 0.0,
+    ) -> "Rows":
+        """Fill a result with `function(block, its part of the result, ...)`.
+
+        `row` and `dtype` give the shape and the type of the result's rows, if not the input's.
+        """
+        shape = (len(self), *(self.data.shape[1:] if row is None else row))
+        dtype = self.dtype if dtype is None else np.dtype(dtype)
+        if cluster := self._cluster(arguments):
+            out = cluster.map(self, function, arguments, shape, dtype)
+        else:
+            out = self._empty(shape, dtype) if out is None else out
+            device = self.device_for(function, core_seconds)
+            for _ in self.each(device, _fill, function, out, self.first_row, FIRST_ROW, *arguments):
+                pass
+        if row is None:
+            return replace(self, data=out, dtype=dtype)
+        return self.holding(out)
+
+    def gather(self, device: Host) -> Array:
+        """All the rows as one array on a device, for the little work that cannot go by blocks."""
+        rows = replace(self, data=self.data.compute()) if self.lazy else self
+        return rows.block(device, 0, len(self))
+
+    def on_host(self) -> np.ndarray:
+        return np.asarray(self.gather(HOST))
+
+    def _empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
+        """Room for a result where the data lives, in Fortran order if the data is."""
+        strides = getattr(self.data, "strides", ())
+        if len(strides) == len(shape) == 2 and self.width > 1 and abs(strides[0]) < abs(strides[1]):
+            return device_of(self.data).empty(shape[::-1], dtype).T
+        return device_of(self.data).empty(shape, dtype)
+
+    def _cluster(self, arguments: Sequence[Any]) -> Any:
+        if not any(isinstance(rows, Rows) and rows.lazy for rows in (self, *arguments)):
+            return None
+        from flamefold._engine import cluster
+
+        return cluster
+
+    def device_for(self, task: Any, core_seconds: float = 0.0) -> Host:
+        name = getattr(task, "__name__", None) or getattr(task, "name", task)
+        size = len(self) * self.width * self.dtype.itemsize
+        return device_for(name.strip("_"), device_of(self.data), size, core_seconds)
+
+    def block(self, device: Host, start: int, stop: int) -> Array:
+        """Some of the rows, on a device."""
+        block = self.data[start:stop, ...]
+        if device_of(block) is HOST:
+            block = np.require(block, self.dtype, "AE").view()
+            block.flags.writeable = False
+        elif numpy_dtype(block) != self.dtype:
+            xp = device_of(block).xp
+            block = xp.astype(block, getattr(xp, self.dtype.name))
+        return device.take(block)
+
+    def each(self, device: Host, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+        """The function's result for each block of data that is not lazy, in order."""
+        widest = max(rows.width for rows in (self, *arguments) if isinstance(rows, Rows))
+        length = device.block_rows(len(self), widest)
+
+        def run(start: int) -> Any:
+            stop = min(start + length, len(self))
+            given = [
+                value.block(device, start, stop)
+                if isinstance(value, Rows)
+                else (self.first_row + start if value is FIRST_ROW else value)
+                for value in (self, *arguments)
+            ]
+            try:
+                with np.errstate(all="ignore"):
+                    return function(*given)
+            except NotFinite:
+                blocks = zip((self, *arguments), given, strict=True)
+                raise _fault(
+                    [pair for pair in blocks if isinstance(pair[0], Rows)], start
+                ) from None
+
+        return device.each(run, range(0, len(self), length))
+
+
+def _fill(
+    block: Array, function: Any, out: Array, origin: int, first_row: int, *arguments: Any
+) -> None:
+    """Run a map's function on one block, and bring its result home if it ran elsewhere."""
+    place = slice(first_row - origin, first_row - origin + block.shape[0])
+    here, home = device_of(block), device_of(out)
+    part = (
+        out[place, ...]
+        if here is home
+        else here.empty((block.shape[0], *out.shape[1:]), numpy_dtype(out))
+    )
+    if function(block, part, *arguments) is False:
+        raise NotFinite
+    if here is not home:
+        out[place, ...] = home.take(part)
+
+
+def _fault(blocks: list[tuple[Rows, Array]], start: int) -> ValueError:
+    """Name the first value that is not finite; if there is none, the arithmetic overflowed."""
+    for rows, block in blocks:
+        xp = device_of(block).xp
+        flat = xp.reshape(block, (-1,))
+        if not xp.all(finite := xp.isfinite(flat)):
+            place = int(xp.argmin(xp.astype(finite, xp.int8)))
+            row, column = divmod(place, rows.width)
+            value = "NaN" if np.isnan(to_host(flat[place])) else "an infinite value"
+            has_columns = block.ndim == 2 and not rows.flat
+            return NotFiniteError(
+                rows.name,
+                value,
+                rows.first_row + start + row,
+                column if has_columns else None,
+                rows.names,
+            )
+    rows = blocks[0][0]
+    return ValueError(f"The result for {rows.name} overflows {rows.dtype}; use smaller units.")
+
+
+def tiled(formula: Function) -> Function:
+    """Run a map's formula on cache-sized tiles of a host block. Its other arguments stay whole."""
+
+    @functools.wraps(formula)
+    def run(block: Array, out: Array, *arguments: Any) -> bool:
+        if device_of(block) is not HOST:
+            return formula(block, out, *arguments) is not False
+        step = max(TILE_VALUES * len(block) // block.size, 1)
+        return all(
+            formula(block[start : start + step], out[start : start + step], *arguments) is not False
+            for start in range(0, len(block), step)
+        )
+
+    return cast(Function, run)

@@ -1,0 +1,52 @@
+"""Building and searching the kd-tree on the engine's threads."""
+
+import numpy as np
+
+from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
+from flamefold._engine.devices import HOST
+
+TASK_VALUES = 2**14  # A subtree this small is one thread's task.
+TASKS = 256
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Room that starts on a cache line."""
+    size = int(np.prod(shape))
+    memory = HOST.empty((size + 8,), np.float64)
+    return np.asarray(memory[-memory.ctypes.data // 8 % 8 :][:size].reshape(shape))
+
+
+def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Order the points into a tree, level by level until there is a subtree for every task."""
+    leaves, width, size = points.shape
+    boxes, work = HOST.empty((2 * leaves, 2, width), np.float64), _aligned((leaves * size,))
+    smallest = max(TASK_VALUES // size, leaves // 64)
+
+    def grow(node: tuple[int, int, int]) -> list[tuple[int, int, int]]:
+        low, high, _ = node
+        whole, middle = high - low <= smallest, (low + high) // 2
+        HOST.run("grow", points, rows, boxes, work, node, whole)
+        return [] if whole else [(low, middle, 2 * middle), (middle, high, 2 * middle + 1)]
+
+    nodes = [(0, leaves, 0)]
+    while nodes:
+        nodes = [child for children in in_parallel(grow, nodes) for child in children]
+    return np.asarray(boxes)
+
+
+def search(data: Rows, k: int, unit: float) -> np.ndarray:
+    size = HOST.kernels.LEAF
+    leaves = -(-len(data) // size)
+    points, rows = _aligned((leaves, data.width, size)), HOST.empty((len(data),), np.int64)
+    points[-1] = np.nan
+    for _ in data.each(HOST, kernel("lay_out"), FIRST_ROW, points, rows, unit):
+        pass
+    boxes, out = _grow(points, rows), HOST.empty((2, len(data)), data.dtype).T
+    step = max(leaves // TASKS, 2**15 // (size * data.width * max(k, 8)), 1)
+
+    def answer(first: int) -> None:
+        HOST.run("search", points, rows, boxes, (first, min(first + step, leaves)), k, unit, out)
+
+    for _ in in_parallel(answer, range(0, leaves, step)):
+        pass
+    return np.asarray(out)

@@ -1,0 +1,55 @@
+"""Linear maps of centred rows."""
+
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, beside, kernel, namespace
+from flamefold._summaries.moments import BLAS_WIDTH
+
+_project = kernel("project")
+
+
+def project_block(
+    block: Array, out: Array, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray, norm: bool
+) -> bool:
+    """Write (block − center) @ matrix.T + offset, or the length of each row of that product."""
+    if min(matrix.shape) < BLAS_WIDTH and max(matrix.shape) < 32 * BLAS_WIDTH:
+        return bool(_project(block, out, center, matrix, offset, norm))
+    xp = namespace(block)
+    product = (block - beside(block, center)) @ beside(block, matrix).T
+    value = (
+        xp.sqrt(xp.vecdot(product, product))[:, None] if norm else product + beside(block, offset)
+    )
+    out[...] = xp.astype(value, out.dtype, copy=False)
+    return bool(xp.all(xp.isfinite(out)))
+
+
+def _mapped(
+    rows: Rows, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray, norm: bool, dtype: Any
+) -> Rows:
+    return rows.map(
+        project_block,
+        center,
+        np.ascontiguousarray(matrix.T),
+        offset,
+        norm,
+        row=(1 if norm else matrix.shape[1],),
+        dtype=dtype,
+        core_seconds=len(rows) * matrix.size * 2e-11,
+    )
+
+
+def project(
+    rows: Rows, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray | None = None
+) -> Rows:
+    """(rows − center) @ matrix + offset"""
+    offset = np.zeros(matrix.shape[1]) if offset is None else offset
+    return _mapped(rows, center, matrix, offset, False, rows.dtype)
+
+
+def projected_length(rows: Rows, center: np.ndarray, matrix: np.ndarray, dtype: Any) -> Rows:
+    """The length of each row of (rows − center) @ matrix, as a matrix of one column."""
+    # A rotation keeps lengths, and this one makes half of the matrix zero.
+    triangle = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
+    return _mapped(rows, center, triangle.T, np.zeros(len(triangle)), True, dtype)

@@ -1,0 +1,129 @@
+"""Exact quantiles in a few passes, holding only a small share of the rows.
+
+A thin sample shows roughly where a rank lies. The next pass weighs what is below and above a window
+around that place and samples the window more densely, until a window is small enough to take whole.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from flamefold._engine import FIRST_ROW, Array, Rows, namespace, to_host
+
+SAMPLE = 2**14  # Values to sample from a window, or the fewest that are taken whole.
+WHOLE = 2**24  # The most values that one pass takes whole, over all its windows.
+
+
+class Window(NamedTuple):
+    """Every `step`-th value of a column strictly between two bounds."""
+
+    column: int
+    low: float
+    high: float
+    step: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """For each window, what lies before its bounds and the sample from between them.
+
+    `before` has the weight under `low`, up to `low`, under `high` and up to `high`.
+    """
+
+    before: np.ndarray
+    samples: list[list[tuple[np.ndarray, np.ndarray]]]
+
+    def __add__(self, other: "Tally") -> "Tally":
+        samples = [a + b for a, b in zip(self.samples, other.samples, strict=True)]
+        return Tally(self.before + other.before, samples)
+
+
+def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Window]) -> Tally:
+    xp, before, samples, current = namespace(block), [], [], None
+
+    def weigh(mask: Array) -> float:
+        return float(
+            xp.count_nonzero(mask)
+            if weights is None
+            else xp.sum(weights * xp.astype(mask, xp.float64))
+        )
+
+    for column, low, high, step in windows:
+        if column != current:
+            x, current = xp.asarray(block[:, column], copy=True), column
+        masks = x < low, x <= low, x < high, x <= high
+        before.append([weigh(mask) for mask in masks])
+        inside = masks[2] & ~masks[1] if weights is None else masks[2] & ~masks[1] & (weights > 0)
+        places = xp.nonzero(inside)[0]
+        places = places[min(first_row * 2654435761 % 2**31 % step, places.shape[0]) :: step]
+        shares = np.ones(places.shape[0]) if weights is None else to_host(xp.take(weights, places))
+        samples.append([(to_host(xp.take(x, places)), shares)])
+    return Tally(np.array(before), samples)
+
+
+def _values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray:
+    """For each rank and column, the first value at which the running weight exceeds the rank."""
+    found = np.empty((len(ranks), rows.width))
+    whole = max(WHOLE // (rows.width * len(ranks)), SAMPLE)
+    step = -(-len(rows) // SAMPLE)
+    # Each search: the rank's place in `ranks`, and the open interval known to hold its value.
+    searches = {
+        Window(column, -np.inf, np.inf, step): [(i, -np.inf, np.inf) for i in range(len(ranks))]
+        for column in range(rows.width)
+    }
+    while searches:
+        windows = sorted(searches)
+        tally = rows.reduce(_tally, weights, FIRST_ROW, windows)
+        following = defaultdict(list)
+        for window, before, pieces in zip(windows, tally.before, tally.samples, strict=True):
+            column, low, high, step = window
+            values, shares = map(np.concatenate, zip(*pieces, strict=True))
+            order = np.argsort(values)
+            values, running = values[order].tolist(), np.cumsum(shares[order])
+            for i, floor, ceiling in searches[window]:
+                side = np.searchsorted(before, ranks[i], side="right")
+                if side in (1, 3):
+                    found[i, column] = low if side == 1 else high
+                elif side != 2:  # The window missed.
+                    floor, ceiling = (floor, low) if side == 0 else (high, ceiling)
+                    wide = Window(column, floor, ceiling, -(-len(rows) // SAMPLE))
+                    following[wide].append((i, floor, ceiling))
+                elif step == 1:
+                    place = np.searchsorted(running, ranks[i] - before[1], side="right")
+                    found[i, column] = values[min(int(place), len(values) - 1)]
+                else:
+                    share = (ranks[i] - before[1]) / (before[2] - before[1])
+                    following[_narrow(window, values, running, share, whole)].append((i, low, high))
+        searches = following
+    return found
+
+
+def _narrow(
+    window: Window, values: list[float], running: np.ndarray, share: float, whole: int
+) -> Window:
+    """The part of a window that very likely holds the value at this share of its weight."""
+    if len(values) < 256:
+        return window._replace(step=max(window.step // 64, 1))
+    margin = int(2 * len(values) ** 0.5)  # four standard deviations
+    middle = int(np.searchsorted(running, share * running[-1])) // 8 * 8
+    low = values[middle - margin] if middle >= margin else window.low
+    high = values[middle + margin] if middle + margin < len(values) else window.high
+    expected = 2 * margin * window.step
+    return Window(window.column, low, high, 1 if expected <= whole else -(-expected // SAMPLE))
+
+
+def quantiles(rows: Rows, shares: Sequence[float]) -> np.ndarray:
+    """Linear quantiles of finite columns, one row for each share."""
+    positions = np.asarray(shares, np.float64) * (len(rows) - 1)
+    ranks = np.concatenate([np.floor(positions), np.ceil(positions)])
+    below, above = np.split(_values_at(rows, None, ranks), 2)
+    return np.asarray(below + (above - below) * (positions % 1)[:, None])
+
+
+def median(rows: Rows, weights: Rows | None, total_weight: float) -> np.ndarray:
+    """Medians of finite columns; with whole-number weights, those of the repeated rows."""
+    below, above = _values_at(rows, weights, total_weight / 2 * np.array([1 - 1e-13, 1 + 1e-13]))
+    return np.asarray(below + (above - below) / 2)

@@ -1,0 +1,93 @@
+"""Eigenvalues and eigenvectors of covariance matrices."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, namespace, to_host
+from flamefold._summaries.moments import Moments
+from flamefold._summaries.scales import Scaling
+
+#: Mass fractions sum to one, so covariances are singular. Smaller eigenvalues of the correlation
+#: matrix, relative to the largest, are round-off. Raising them to this floor, instead of dropping
+#: their directions, keeps flags stable and lets a row that breaks the sum stand out.
+FLOOR = 1e-7
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues in descending order, and their eigenvectors in columns."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+
+
+def with_fixed_signs(vectors: np.ndarray) -> np.ndarray:
+    """Make each column's largest entry positive: the first of them, on a near tie."""
+    sizes = np.abs(vectors)
+    leading = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
+    return np.asarray(vectors * np.where(vectors[leading, np.arange(len(leading))] < 0, -1.0, 1.0))
+
+
+def of_matrix(symmetric: np.ndarray) -> Spectrum:
+    values, vectors = np.linalg.eigh(symmetric)
+    return Spectrum(np.maximum(values[::-1], 0), with_fixed_signs(vectors[:, ::-1]))
+
+
+def of_factor(factor: np.ndarray) -> Spectrum:
+    """The spectrum of factor.T @ factor, with twice the range of magnitudes of `of_matrix`."""
+    _, singular, vectors = np.linalg.svd(factor, full_matrices=False)
+    return Spectrum(singular**2, with_fixed_signs(vectors.T))
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """The R of the QR factorisation of rows, which merges by factorising again."""
+
+    r: np.ndarray
+
+    @classmethod
+    def of(cls, block: Array) -> "Triangle":
+        if isinstance(block, np.ndarray):
+            return cls(np.linalg.qr(block, mode="r"))
+        return cls(to_host(namespace(block).linalg.qr(block)[1]))
+
+    def __add__(self, other: "Triangle") -> "Triangle":
+        return Triangle.of(np.vstack([self.r, other.r]))
+
+
+def count_reaching(values: np.ndarray, share: float) -> int:
+    """The fewest leading eigenvalues that carry this share of the variance."""
+    running = np.cumsum(values)
+    return int(np.searchsorted(running, share * running[-1] * (1 - 1e-12))) + 1
+
+
+def require_two_rows(rows: Rows) -> None:
+    if len(rows) < 2:
+        raise ValueError(f"{rows.name} must have at least two rows to have a covariance.")
+
+
+def scaled_spread(summary: Moments, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+    """Each scaled column's standard deviation and mean, both times √(n / (n − 1))."""
+    bessel = np.sqrt(summary.count / (summary.count - 1))
+    return (
+        summary.std / scaling.scale * bessel,
+        (summary.mean - scaling.center) / scaling.scale * bessel,
+    )
+
+
+def scaled_covariance(summary: Moments, scaling: Scaling) -> np.ndarray:
+    """X_csᵀ X_cs / (n − 1)"""
+    spread, mean = scaled_spread(summary, scaling)
+    return np.asarray(summary.correlation * np.outer(spread, spread) + np.outer(mean, mean))
+
+
+def whitening(summary: Moments) -> np.ndarray:
+    """The matrix that turns deviations from the mean into uncorrelated ones of unit variance."""
+    values, vectors = of_matrix(summary.correlation)
+    spread = np.where(summary.std > 0, summary.std, np.inf) * np.sqrt(
+        summary.count / (summary.count - 1)
+    )
+    return np.asarray(
+        vectors / np.sqrt(np.maximum(values, FLOOR * max(values[0], 1))) / spread[:, None]
+    )

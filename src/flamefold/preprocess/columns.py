@@ -1,0 +1,49 @@
+"""Dropping and ordering columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    Rows,
+    accelerated,
+    as_rows,
+    beside,
+    dispatched,
+    namespace,
+    number,
+)
+from flamefold._summaries.moments import MAXTOL, RANGETOL, moments
+
+
+@accelerated
+def copy_columns(block: Array, out: Array, columns: np.ndarray) -> None:
+    out[...] = namespace(block).take(block, beside(block, columns), axis=1)
+
+
+def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
+    """A copy of some columns, which keep their old numbers as names if they had none."""
+    taken = rows.map(copy_columns, columns, row=(len(columns),))
+    return replace(taken, names=[rows.names[j] if rows.names else f"X[:, {j}]" for j in columns])
+
+
+@dispatched
+def remove_constant_vars(
+    X: ArrayLike, maxtol: float = MAXTOL, rangetol: float = RANGETOL
+) -> tuple[Array, list[int], list[int]]:
+    """Drop the columns that are constant, or so nearly that they are probably round-off.
+
+    Args:
+        X: Observations in rows, variables in columns.
+        maxtol: A column goes if its largest magnitude is under this.
+        rangetol: A column goes if its range, over its largest magnitude, is under this.
+
+    Returns:
+        The remaining columns, the numbers of those removed, and the numbers of those retained.
+    """
+    rows, tolerances = as_rows(X), (number("maxtol", maxtol, 0), number("rangetol", rangetol, 0))
+    constant = moments(rows).nearly_constant(*tolerances)
+    removed, retained = np.flatnonzero(constant), np.flatnonzero(~constant)
+    return take_columns(rows, retained).result(), removed.tolist(), retained.tolist()

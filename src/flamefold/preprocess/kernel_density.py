@@ -1,0 +1,106 @@
+"""Weights that make rare states count as much as common ones (Coussement, Gicquel, Parente, 2012)."""
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    ReadOnly,
+    Rows,
+    accelerated,
+    as_rows,
+    choice,
+    dispatched,
+    extremes,
+    namespace,
+    number,
+)
+from flamefold._summaries.gauss import kernel_sums
+from flamefold._summaries.moments import moments
+
+
+def _bandwidths(bandwidth: str | float | None, std: np.ndarray, count: int) -> np.ndarray:
+    if bandwidth is None:
+        return np.asarray((4 / (3 * count)) ** 0.2 * std**0.2)
+    if isinstance(bandwidth, str):
+        choice("bandwidth, unless a number or None,", bandwidth, ["silverman"])
+        return np.asarray((4 / (3 * count)) ** 0.2 * std)
+    return np.full_like(std, number("bandwidth", bandwidth, 0, strict=True))
+
+
+def _ones(block: Array, out: Array) -> None:
+    out[...] = 1.0
+
+
+def _add_logarithm(sums: Array, out: Array, earlier: Array) -> None:
+    logarithm = namespace(sums).log(sums)
+    out[...] = logarithm if earlier is None else logarithm + earlier
+
+
+def _inverse(density: Array, out: Array, least: float, logarithmic: bool) -> None:
+    out[...] = namespace(density).exp(least - density) if logarithmic else least / density
+
+
+def _weights(rows: Rows, bandwidth: str | float | None) -> Rows:
+    summary = moments(rows)
+    widths = _bandwidths(bandwidth, summary.std, len(rows))
+    varying = np.flatnonzero(summary.range > 0).tolist()
+    logarithmic, density = len(varying) > 1, None  # A product of many densities would overflow.
+    for j in varying:
+        places = (float(place[j]) for place in (summary.minimum, summary.mean, summary.maximum))
+        sums = kernel_sums(rows.column(j), float(widths[j]), *places)
+        density = sums.map(_add_logarithm, density, out=sums.data) if logarithmic else sums
+    if density is None:
+        return rows.map(_ones, row=(), dtype=np.float64)
+    return density.map(_inverse, extremes(density).minimum, logarithmic, out=density.data)
+
+
+@dispatched
+def kernel_density_weights(variables: ArrayLike, *, bandwidth: str | float | None = None) -> Array:
+    """One weight for each row: the inverse of its Gaussian kernel density, with the largest 1.
+
+    The density of several variables is the product of theirs. The time is linear in the number of
+    rows, and each weight is within 1e-10 (relative) of what the direct sum gives.
+
+    Args:
+        variables: A vector, or a matrix with one variable in each column.
+        bandwidth: The default, (4σ / 3n)^(1/5), depends on units and is meant for scaled variables.
+            "silverman" takes σ (4 / 3n)^(1/5), which does not. A number is the bandwidth itself.
+    """
+    return _weights(as_rows(variables, "variables"), bandwidth).result()
+
+
+@accelerated
+def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
+    xp = namespace(block)
+    out[...] = xp.astype(block * factors[:, None], out.dtype, copy=False)
+    return bool(xp.all(xp.isfinite(out)))
+
+
+class KernelDensity(ReadOnly):
+    """Rows weighted by `kernel_density_weights` of the conditioning variable or variables.
+
+    The default bandwidth depends on units, so scale the conditioning variables first.
+
+    Attributes:
+        weights: Shape (n, 1).
+        X_weighted: Each row of X times its weight.
+    """
+
+    @dispatched
+    def __init__(
+        self,
+        X: ArrayLike,
+        conditioning_variable: ArrayLike,
+        verbose: bool = False,
+        *,
+        bandwidth: str | float | None = None,
+    ) -> None:
+        rows = as_rows(X)
+        variables = as_rows(conditioning_variable, "conditioning_variable", length=len(rows))
+        weights = _weights(variables, bandwidth)
+        weighted = rows.map(multiply_rows, weights)
+        self.X_weighted, self.weights = weighted.result(), rows.caller.export(weights.data[:, None])
+        if verbose:
+            least = extremes(weights).minimum
+            print(f"Weights from {variables.width} variable(s) range from {least:.4g} to 1.")

@@ -1,0 +1,72 @@
+"""Density of a point cloud from the distances to nearest neighbours."""
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    ReadOnly,
+    as_rows,
+    dispatched,
+    integer,
+    namespace,
+    warn,
+)
+from flamefold._neighbors import neighbor_distances
+from flamefold._summaries.moments import moments
+from flamefold._summaries.quantiles import median
+
+
+def _copy(distances: Array, out: Array) -> None:
+    out[...] = distances
+
+
+def _reciprocal(distances: Array, out: Array) -> None:
+    out[...] = 1 / distances
+
+
+def _count_zeros(distances: Array) -> int:
+    return int(namespace(distances).count_nonzero(distances == 0))
+
+
+class DensityEstimation(ReadOnly):
+    """Exact Euclidean distances from each row to its nearest other rows.
+
+    A row is not its own neighbour, but its duplicates are. One search serves all three methods.
+
+    Args:
+        X: Points in rows. Distances depend on units, so scale the columns first.
+        n_neighbors: The k of the methods, from 1 to n − 1.
+    """
+
+    @dispatched
+    def __init__(self, X: ArrayLike, n_neighbors: int) -> None:
+        rows = as_rows(X)
+        k = integer("n_neighbors", n_neighbors, 1, len(rows) - 1)
+        distances = neighbor_distances(rows, k)
+        self._kth, self._average = distances.column(0), distances.column(1)
+        self.n_neighbors = k
+
+    @dispatched
+    def average_knn_distance(self, verbose: bool = False) -> Array:
+        """The mean distance to the k nearest neighbours."""
+        if verbose:
+            column = self._average.as_column()
+            summary, middle = moments(column), median(column, None, len(column))
+            print(
+                f"Mean distances to {self.n_neighbors} neighbours: smallest {summary.minimum[0]:.6g}, "
+                f"median {middle[0]:.6g}, mean {summary.mean[0]:.6g}, largest {summary.maximum[0]:.6g}."
+            )
+        return self._average.map(_copy).result()
+
+    @dispatched
+    def kth_nearest_neighbor_codensity(self) -> Array:
+        """The distance to the k-th nearest neighbour."""
+        return self._kth.map(_copy).result()
+
+    @dispatched
+    def kth_nearest_neighbor_density(self) -> Array:
+        """One over the codensity: infinite, with a warning, where that is 0."""
+        if zeros := self._kth.reduce(_count_zeros):
+            warn(
+                f"{zeros} rows have {self.n_neighbors} or more duplicates, so their density is inf."
+            )
+        return self._kth.map(_reciprocal).result()

@@ -1,0 +1,131 @@
+"""Finding rows that lie far from the rest."""
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    Rows,
+    as_rows,
+    choice,
+    dispatched,
+    extremes,
+    namespace,
+    number,
+    split,
+)
+from flamefold._summaries import spectrum
+from flamefold._summaries.moments import Moments, moments, warn_of_noise
+from flamefold._summaries.projection import projected_length
+from flamefold._summaries.quantiles import quantiles
+from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
+
+TRIMMING, CLASSIFIER = "MULTIVARIATE TRIMMING", "PC CLASSIFIER"
+MAJOR_SHARE, MINOR_SHARE = 0.5, 0.8
+
+
+def _spread(rows: Rows) -> Moments:
+    spectrum.require_two_rows(rows)
+    summary = moments(rows, cross=True)
+    warn_of_noise(rows, summary)
+    return summary
+
+
+@dispatched
+def mahalanobis_distance(X: ArrayLike) -> Array:
+    """Distance of each row from the mean, measured in the data's own spread.
+
+    It depends neither on units nor on the order of columns, and columns may be constant or sum to
+    one. The covariance is over n − 1.
+    """
+    rows = as_rows(X)
+    spread = _spread(rows)
+    distances = projected_length(rows, spread.mean, spectrum.whitening(spread), rows.dtype)
+    return distances.column(0).result()
+
+
+def _pseudo_whitening(spread: Moments, scaling: Scaling) -> np.ndarray:
+    """A square root of the pseudo-inverse of the scaled covariance."""
+    values, vectors = spectrum.of_matrix(spectrum.scaled_covariance(spread, scaling))
+    kept = values > 1e-15 * values[0]
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def _classifiers(rows: Rows, spread: Moments, scaling: Scaling) -> list[Rows]:
+    """Each row's distance within the major components, and within the minor ones."""
+    correlated = spectrum.of_matrix(spread.correlation)
+    rank = np.count_nonzero(correlated.values > spectrum.FLOOR * correlated.values[0])
+    std, mean = spectrum.scaled_spread(spread, scaling)
+    factor = np.vstack(
+        [(correlated.vectors * np.sqrt(correlated.values)).T * std, mean * (std != 0)]
+    )
+    values, vectors = spectrum.of_factor(factor / (np.abs(factor).max() or 1))
+    major, minor = (spectrum.count_reaching(values, share) for share in (MAJOR_SHARE, MINOR_SHARE))
+    whitening = vectors[:, :rank] / np.sqrt(values[:rank]) * ((std != 0) / scaling.scale)[:, None]
+    whitening /= np.abs(factor).max() or 1
+    return [
+        projected_length(rows, scaling.center, whitening[:, chosen], np.float64)
+        for chosen in (slice(major), slice(minor - 1, None))
+    ]
+
+
+def _exceeds(first: Array, out: Array, limits: list[float], *others: Array) -> None:
+    beyond = first[:, 0] > limits[0]
+    for scores, limit in zip(others, limits[1:], strict=True):
+        beyond |= scores[:, 0] > limit
+    out[...] = namespace(first).astype(beyond, out.dtype)
+
+
+@dispatched
+def outlier_detection(
+    X: ArrayLike,
+    scaling: str,
+    method: str = TRIMMING,
+    trimming_threshold: float = 0.5,
+    quantile_threshold: float = 0.9899,
+    verbose: bool = False,
+    *,
+    deviations: str = "scaled",
+) -> tuple[Array, Array]:
+    """Sort the rows into ordinary ones and outliers.
+
+    Flames are far from normally distributed: trimming at the default threshold flags 13 to 19% of
+    the rows of clean ones, so look at what is flagged before you drop it.
+
+    Args:
+        X: Observations in rows, variables in columns.
+        scaling: As for `center_scale`. It has no effect on trimming with scaled deviations.
+        method: "MULTIVARIATE TRIMMING" goes by the Mahalanobis distance. "PC CLASSIFIER" goes by
+            the distances within the major and within the minor principal components.
+        trimming_threshold: Trimming flags the rows beyond this share of the largest distance.
+        quantile_threshold: The classifier flags the rows beyond this quantile of either distance.
+        verbose: Print how many rows are flagged.
+        deviations: "raw" makes trimming pair unscaled deviations with the pseudo-inverse of the
+            scaled covariance, which depends on units.
+
+    Returns:
+        The numbers of the ordinary rows and of the outliers, each in order.
+    """
+    rows, scaling = as_rows(X), scaling_name(scaling)
+    method = choice("method", method, (TRIMMING, CLASSIFIER))
+    raw = choice("deviations", deviations, ("scaled", "raw")) == "raw"
+    share = number("trimming_threshold", trimming_threshold, 0, 1)
+    quantile = number("quantile_threshold", quantile_threshold, 0, 1)
+    spread = _spread(rows)
+
+    def fitted() -> Scaling:
+        return fit_scaling(rows, spread, scaling, ignored=spread.range == 0)
+
+    if method == TRIMMING:
+        whitening = _pseudo_whitening(spread, fitted()) if raw else spectrum.whitening(spread)
+        scores = [projected_length(rows, spread.mean, whitening, np.float64)]
+        limits = [share * extremes(scores[0].column(0)).maximum]
+    else:
+        scores = _classifiers(rows, spread, fitted())
+        limits = [quantiles(score, [quantile]).item() for score in scores]
+    flags = scores[0].map(_exceeds, limits, *scores[1:], row=(), dtype=np.int8)
+    ordinary, outliers = map(rows.caller.export, split(flags, 2)[0])
+    if verbose:
+        count = outliers.shape[0]
+        print(f"{method.capitalize()} flags {count} of {len(rows)} rows ({count / len(rows):.2%}).")
+    return ordinary, outliers

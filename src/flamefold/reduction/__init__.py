@@ -1,0 +1,6 @@
+"""Principal component analysis."""
+
+from flamefold.reduction.karhunen_loeve import KarhunenLoeve, karhunen_loeve
+from flamefold.reduction.pca import PCA
+
+__all__ = ["PCA", "KarhunenLoeve", "karhunen_loeve"]

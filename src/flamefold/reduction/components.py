@@ -1,0 +1,104 @@
+"""Finding the principal components of scaled rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, beside, choice, integer, namespace, number, to_host
+from flamefold._summaries import spectrum
+from flamefold._summaries.moments import Moments
+from flamefold._summaries.scales import Scaling
+from flamefold._summaries.spectrum import Spectrum, Triangle
+
+
+def _weighted(block: Array, weights: Array, scaling: Scaling) -> Array:
+    scaled, xp = scaling.of(block), namespace(block)
+    return scaled if weights is None else scaled * xp.sqrt(weights)[:, None]
+
+
+def _triangle(block: Array, weights: Array, scaling: Scaling) -> Triangle:
+    return Triangle.of(_weighted(block, weights, scaling))
+
+
+@dataclass(frozen=True)
+class _Sideways:
+    """Works on blocks of the transposed data, whose rows are the variables."""
+
+    roots: np.ndarray  # of the weights of the observations
+
+    def scaled(self, block: Array, center: Array, scale: Array) -> Array:
+        scaled = block - center[:, None]
+        scaled /= scale[:, None]
+        scaled *= beside(block, self.roots)
+        return scaled
+
+    def gram(self, block: Array, center: Array, scale: Array) -> np.ndarray:
+        scaled = self.scaled(block, center, scale)
+        return to_host(scaled.T @ scaled)
+
+    def triangle(self, block: Array, center: Array, scale: Array) -> Triangle:
+        return Triangle.of(self.scaled(block, center, scale))
+
+    def times(
+        self, block: Array, out: Array, center: Array, scale: Array, matrix: np.ndarray
+    ) -> None:
+        out[...] = self.scaled(block, center, scale) @ beside(block, matrix)
+
+
+def _completed(vectors: np.ndarray, rank: int) -> np.ndarray:
+    """Replace the columns from `rank` on, which have no variance, with orthonormal ones."""
+    known = vectors[:, :rank]
+    rest = np.random.default_rng(0).random((len(vectors), vectors.shape[1] - rank)) - 0.5
+    for _ in range(2):
+        rest -= known @ (known.T @ rest)
+    vectors[:, rank:] = np.linalg.qr(rest)[0]
+    return vectors
+
+
+def _of_wide(
+    rows: Rows, weights: Rows | None, scaling: Scaling, factor: float, by_qr: bool
+) -> Spectrum:
+    """Through the Gram matrix of the observations, which is the smaller one."""
+    roots = np.full(len(rows), factor**0.5)
+    sideways = _Sideways(roots if weights is None else roots * np.sqrt(weights.on_host()))
+    variables, scales = rows.transposed(), (Rows(scaling.center), Rows(scaling.scale))
+    if by_qr:
+        values, vectors = spectrum.of_factor(variables.reduce(sideways.triangle, *scales).r)
+    else:
+        values, vectors = spectrum.of_matrix(variables.reduce(sideways.gram, *scales))
+    rank = int(np.count_nonzero(values > (1e-24 if by_qr else 1e-14) * values[0]))
+    values[rank:] = 0
+    to_variables = vectors / np.sqrt(np.where(values > 0, values, np.inf))
+    axes = variables.map(sideways.times, *scales, to_variables, dtype=np.float64)
+    return Spectrum(
+        values,
+        spectrum.with_fixed_signs(_completed(np.require(axes.on_host(), requirements="W"), rank)),
+    )
+
+
+def find_components(
+    rows: Rows, weights: Rows | None, summary: Moments, scaling: Scaling, by_qr: bool
+) -> Spectrum:
+    """The spectrum of X_csᵀX_cs / (n − 1); `summary` is crossed unless the data is wide."""
+    with np.errstate(all="ignore"):
+        trace = np.sum(np.hypot(*spectrum.scaled_spread(summary, scaling)) ** 2)
+    if not summary.range.any() and trace == 0:
+        raise ValueError(f"{rows.name} is constant in every column, so it has no components.")
+    if not np.finfo(np.float64).tiny < trace < np.inf:
+        raise ValueError(f"The variance of {rows.name} leaves the range of float64; scale it.")
+    factor = summary.count / summary.weight / (summary.count - 1)
+    if rows.width > len(rows):
+        return _of_wide(rows, weights, scaling, factor, by_qr)
+    if by_qr:
+        return spectrum.of_factor(rows.reduce(_triangle, weights, scaling).r * factor**0.5)
+    return spectrum.of_matrix(spectrum.scaled_covariance(summary, scaling))
+
+
+def count_components(wanted: int | float | str, values: np.ndarray, kaiser_limit: float) -> int:
+    """How many components a count (0 for all), a share of the variance or "kaiser" keeps."""
+    if isinstance(wanted, str):
+        choice("n_components, unless a number,", wanted, ["kaiser"])
+        return max(int(np.count_nonzero(values > kaiser_limit * (1 + 1e-12))), 1)
+    if 0 < number("n_components", wanted) < 1:
+        return spectrum.count_reaching(values, float(wanted))
+    return integer("n_components", wanted, 0, len(values)) or len(values)

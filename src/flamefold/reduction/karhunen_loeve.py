@@ -1,0 +1,51 @@
+"""The Karhunen-Loève transform: principal components with the samples in columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flamefold._engine import Array, ArrayLike, NotFiniteError, as_rows, dispatched
+from flamefold._summaries.moments import moments
+from flamefold._summaries.projection import project
+from flamefold._summaries.scales import Scaling, fit_scaling
+from flamefold.reduction.components import count_components, find_components
+
+
+class KarhunenLoeve(NamedTuple):
+    #: One column for each sample, with its score on the strongest component first.
+    result: Array
+    #: Of A Aᵀ, where A is free of its mean: ascending, and not divided by the number of samples.
+    eigenvalues: Array
+    #: In columns, in the order of the eigenvalues.
+    eigenvectors: Array
+
+
+@dispatched
+def karhunen_loeve(
+    A: ArrayLike, n_components: int | float, mean_free: bool = False
+) -> KarhunenLoeve:
+    """Project samples onto their strongest components. A single sample comes back unchanged.
+
+    Args:
+        A: One sample in each column.
+        n_components: A count, 0 for all, or a share of the variance between 0 and 1.
+        mean_free: The samples already have zero mean, so none is subtracted.
+    """
+    columns = as_rows(A, "A")
+    export, width = columns.caller.copy, len(columns)
+    if columns.width == 1:
+        unchanged = Scaling(np.zeros(1), np.ones(1)).apply(columns).result()
+        return KarhunenLoeve(unchanged, export(np.empty(0)), export(np.empty((width, 0))))
+    samples = columns.transposed()
+    try:
+        summary = moments(samples, cross=width <= len(samples))
+    except NotFiniteError:
+        moments(columns)  # Raises with the row and the column as the caller counts them.
+        raise
+    scaling = fit_scaling(samples, summary, "none", mean_free)
+    values, vectors = find_components(samples, None, summary, scaling, False)
+    kept = count_components(n_components, values, 1.0)
+    scores = project(samples, scaling.center, vectors[:, :kept]).transposed()
+    return KarhunenLoeve(
+        scores.result(), export(values[::-1] * (len(samples) - 1)), export(vectors[:, ::-1])
+    )

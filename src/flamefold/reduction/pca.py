@@ -1,0 +1,201 @@
+"""Principal component analysis of centred and scaled data."""
+
+from functools import cached_property
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    ReadOnly,
+    Rows,
+    as_rows,
+    as_weights,
+    beside,
+    dispatched,
+    namespace,
+    to_host,
+)
+from flamefold._summaries import spectrum
+from flamefold._summaries.moments import Moments, moments, warn_of_noise
+from flamefold._summaries.projection import project, project_block
+from flamefold._summaries.scales import fit_scaling, scaling_name
+from flamefold.reduction.components import count_components, find_components
+
+
+def _squared_errors(
+    block: Array, center: np.ndarray, forth: np.ndarray, back: np.ndarray, unit: np.ndarray
+) -> np.ndarray:
+    xp, (kept, width) = namespace(block), forth.shape
+    scores, rebuilt = (
+        xp.empty((block.shape[0], size), dtype=xp.float64, device=block.device)
+        for size in (kept, width)
+    )
+    project_block(block, scores, center, forth, np.zeros(kept), False)
+    project_block(scores, rebuilt, np.zeros(kept), back, center, False)
+    rebuilt -= block
+    rebuilt /= beside(block, unit)
+    return to_host(xp.vecdot(rebuilt, rebuilt, axis=0))
+
+
+class PCA(ReadOnly):
+    """The directions in which centred and scaled data varies most.
+
+    Args:
+        X: Observations in rows, variables in columns. There may be more columns than rows.
+        scaling: As for `center_scale`.
+        n_components: How many components to keep: a count, 0 for all, a share of the variance
+            between 0 and 1, or "kaiser" for those whose eigenvalue is above 1. It can be set later.
+        use_eigendec: False takes a slower QR factorisation, which resolves eigenvalues down to
+            1e-24 of the largest instead of 1e-16.
+        nocenter: Only scale.
+        weights: How much each row counts in the centres, the scales and the covariance.
+    """
+
+    @dispatched
+    def __init__(
+        self,
+        X: ArrayLike,
+        scaling: str = "std",
+        n_components: int | float | str = 0,
+        use_eigendec: bool = True,
+        nocenter: bool = False,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        rows, scaling = as_rows(X), scaling_name(scaling)
+        weights = as_weights(weights, rows)
+        spectrum.require_two_rows(rows)
+        summary = moments(rows, weights, cross=rows.width <= len(rows))
+        self._scaling = fit_scaling(rows, summary, scaling, nocenter, weights)
+        warn_of_noise(rows, summary)
+        self._spectrum = find_components(rows, weights, summary, self._scaling, not use_eigendec)
+        self._summary, self._caller = summary, rows.caller
+        self._training: tuple[Rows, Rows | None] | None = rows, weights
+        self.scaling, self.n_variables = scaling, rows.width
+        self.n_components = n_components
+        self.n_components_init = self.n_components
+
+    @property
+    def n_components(self) -> int:
+        """How many components are kept."""
+        return self._kept
+
+    @n_components.setter
+    def n_components(self, wanted: int | float | str) -> None:
+        count = self._summary.count  # Standardised, S is the correlation matrix times n / (n − 1).
+        limit = count / (count - 1) if self.scaling in ("auto", "std") else 1.0
+        self._kept = count_components(wanted, self._spectrum.values, limit)
+
+    @property
+    def X_center(self) -> Array:
+        return self._caller.copy(self._scaling.center)
+
+    @property
+    def X_scale(self) -> Array:
+        return self._caller.copy(self._scaling.scale)
+
+    @property
+    def S(self) -> Array:
+        """The covariance matrix, X_csᵀ X_cs / (n − 1)."""
+        if self._summary.products.ndim == 2:
+            return self._caller.copy(spectrum.scaled_covariance(self._summary, self._scaling))
+        values, vectors = self._spectrum
+        return self._caller.export((vectors * values) @ vectors.T)
+
+    @property
+    def A(self) -> Array:
+        """All the eigenvectors, in columns. The largest entry of each is positive."""
+        return self._caller.copy(self._spectrum.vectors)
+
+    @property
+    def eigenvalues(self) -> Array:
+        """All the eigenvalues, largest first."""
+        return self._caller.copy(self._spectrum.values)
+
+    @property
+    def L(self) -> Array:
+        """Each component's share of the variance."""
+        return self._caller.copy(self._spectrum.values / self._spectrum.values.sum())
+
+    @property
+    def loadings(self) -> Array:
+        """The correlation of each variable (rows) with each kept component (columns)."""
+        return self._caller.copy(self._loadings())
+
+    @property
+    def tqj(self) -> Array:
+        """The share of each variable's variance that each kept component carries."""
+        return self._caller.copy(self._loadings() ** 2)
+
+    @property
+    def tq(self) -> Array:
+        """The share of each variable's variance that the kept components carry together."""
+        return self._caller.copy(np.sum(self._loadings() ** 2, axis=1))
+
+    @property
+    def X_cs(self) -> Array:
+        """The centred and scaled data. It is computed on first use, from X as it is then."""
+        return self._scaled
+
+    @cached_property
+    @dispatched
+    def _scaled(self) -> Array:
+        if self._training is None:
+            raise ValueError("X_cs is gone: a saved PCA does not keep the rows it was fitted on.")
+        rows, weights = self._training
+        if not _agree(moments(rows, weights), self._summary):
+            raise ValueError("X has changed since this PCA was fitted, so X_cs cannot be computed.")
+        return self._scaling.apply(rows).result()
+
+    def _loadings(self) -> np.ndarray:
+        values, vectors = self._spectrum
+        spread = np.hypot(*spectrum.scaled_spread(self._summary, self._scaling))
+        sizes = vectors[:, : self._kept] * np.sqrt(values[: self._kept])
+        return np.asarray(sizes / np.where(spread > 0, spread, np.inf)[:, None])
+
+    def _maps(self, kept: int) -> tuple[np.ndarray, np.ndarray]:
+        """From deviations to scores, and back."""
+        vectors, scale = self._spectrum.vectors[:, :kept], self._scaling.scale
+        return vectors / scale[:, None], vectors.T * scale
+
+    def _center(self, nocenter: bool) -> np.ndarray:
+        return np.zeros(self.n_variables) if nocenter else self._scaling.center
+
+    @dispatched
+    def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
+        """Scores on the kept components. Source terms need `nocenter=True`."""
+        rows = as_rows(X, width=self.n_variables)
+        return project(rows, self._center(nocenter), self._maps(self._kept)[0]).result()
+
+    @dispatched
+    def reconstruct(self, scores: ArrayLike, nocenter: bool = False) -> Array:
+        """The variables, in their own units, from scores on the first few components."""
+        rows, most = as_rows(scores, "scores"), len(self._spectrum.values)
+        if rows.width > most:
+            raise ValueError(f"scores must have at most {most} columns, not {rows.width}.")
+        back = self._maps(rows.width)[1]
+        return project(rows, np.zeros(rows.width), back, self._center(nocenter)).result()
+
+    @dispatched
+    def calculate_r2(self, X: ArrayLike) -> Array:
+        """Each variable's R² when X is rebuilt from the kept components.
+
+        A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
+        """
+        rows = as_rows(X, width=self.n_variables)
+        summary, maps = moments(rows), [np.ascontiguousarray(m.T) for m in self._maps(self._kept)]
+        constant = summary.std == 0
+        unit = np.where(
+            constant, np.maximum(summary.magnitude, np.abs(self._scaling.scale)), summary.std
+        )
+        errors = rows.reduce(_squared_errors, self._scaling.center, *maps, unit) / len(rows)
+        return rows.caller.copy(np.where(constant, errors < 1e-24, 1 - errors))
+
+
+def _agree(now: Moments, then: Moments) -> bool:
+    tolerance = 1e-11 * then.std + 1e-15 * then.magnitude
+    return all(
+        bool(np.all(np.abs(getattr(now, name) - getattr(then, name)) <= tolerance))
+        for name in ("mean", "std", "minimum", "maximum")
+    )

@@ -1,0 +1,82 @@
+"""The array libraries that tests run on."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from unittest.mock import patch
+
+import array_api_strict as strict
+import numpy as np
+
+from flamefold._engine.devices import Host
+from flamefold._engine.dispatch import gpu_obstacle
+
+
+def blocks_of(rows):
+    return patch.object(Host, "block_rows", lambda *_: rows)
+
+
+@dataclass
+class Library:
+    name: str
+    convert: Callable
+    owns: Callable
+    to_numpy: Callable = np.asarray
+    active: Callable = nullcontext
+
+    def __call__(self, target):
+        """Wrap a function or an object: arrays go in as this library's, and must come out so."""
+        return _Translated(self, target)
+
+    def send(self, value):
+        return self.convert(value) if isinstance(value, np.ndarray) else value
+
+    def receive(self, value):
+        if isinstance(value, tuple) and hasattr(value, "_make"):
+            return value._make(map(self.receive, value))
+        if isinstance(value, tuple | list):
+            return type(value)(map(self.receive, value))
+        if hasattr(value, "shape"):
+            assert self.owns(value), f"{type(value)} is not an array of {self.name}"
+            return self.to_numpy(value)
+        is_ours = callable(value) or type(value).__module__.startswith("flamefold")
+        return self(value) if is_ours else value
+
+
+class _Translated:
+    def __init__(self, library, target):
+        vars(self).update(_library=library, _target=target)
+
+    def __call__(self, *arguments, **options):
+        send = self._library.send
+        options = {name: send(value) for name, value in options.items()}
+        return self._library.receive(self._target(*map(send, arguments), **options))
+
+    def __getattr__(self, name):
+        return self._library.receive(getattr(self._target, name))
+
+    def __setattr__(self, name, value):
+        setattr(self._target, name, self._library.send(value))
+
+
+def _is_numpy(array):
+    return isinstance(array, np.ndarray)
+
+
+OTHER_DEVICE = strict.Device("device1")
+NUMPY = Library("numpy", np.asarray, _is_numpy)
+SMALL_BLOCKS = Library("small-blocks", np.asfortranarray, _is_numpy, active=lambda: blocks_of(37))
+STRICT = Library(
+    "strict",
+    lambda array: strict.asarray(array, device=OTHER_DEVICE),
+    lambda array: getattr(array, "device", None) == OTHER_DEVICE,
+    np.from_dlpack,
+)
+LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT]
+
+if gpu_obstacle() is None:
+    import cupy
+
+    LIBRARIES.append(
+        Library("cupy", cupy.asarray, lambda a: isinstance(a, cupy.ndarray), cupy.asnumpy)
+    )
