@@ -115,9 +115,12 @@ def _narrow(
     return Window(window.column, low, high, 1 if expected <= whole else -(-expected // SAMPLE))
 
 
-def quantiles(rows: Rows, shares: Sequence[float]) -> np.ndarray:
-    """Linear quantiles of finite columns, one row for each share."""
-    positions = np.asarray(shares, np.float64) * (len(rows) - 1)
+def quantiles(rows: Rows, shares: Sequence[float], count: int | None = None) -> np.ndarray:
+    """Linear quantiles of columns without infinities, one row for each share.
+
+    NaN is passed over; `count` then says how many other values each column has.
+    """
+    positions = np.asarray(shares, np.float64) * ((count or len(rows)) - 1)
     ranks = np.concatenate([np.floor(positions), np.ceil(positions)])
     below, above = np.split(_values_at(rows, None, ranks), 2)
     return np.asarray(below + (above - below) * (positions % 1)[:, None])

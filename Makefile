@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# These pin OpenBLAS to old instructions on some machines, which would slow the peers down.
+UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+BENCH := $(UNPINNED) $(BIN)/pytest -q -W ignore --benchmark-columns=min,median,rounds $(ARGS)
+
+.PHONY: demo test test-cuda lint bench bench-gpu
+
+demo: $(VENV)/.base
+	$(BIN)/flamefold demo -o flamefold-demo --overwrite
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --ignore tests/cuda
+
+test-cuda: $(VENV)/.test $(VENV)/.simulator
+	$(BIN)/pytest -q tests/cuda/test_compile.py
+	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess tests/cuda \
+		-k "simulator or simulated"
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.test $(VENV)/.bench
+	$(BENCH) benchmarks --ignore benchmarks/test_gpu.py
+
+bench-gpu: $(VENV)/.test $(VENV)/.bench
+	$(BENCH) benchmarks/test_gpu.py
+
+# Numba's cache notices a change to a loop's own file only, so clear it when a shared one changes.
+$(VENV)/.base: pyproject.toml kernels/flamefold_kernels/compiling.py kernels/flamefold_kernels/cpu/simd.py
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -m pip install -q -e .
+	rm -rf kernels/flamefold_kernels/cpu/__pycache__
+	touch $@
+
+$(addprefix $(VENV)/.,test lint bench simulator): $(VENV)/.%: $(VENV)/.base
+	$(BIN)/python -m pip install -q --group $*
+	touch $@
