@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from flamefold.io._convert import Array, arrow_type
+from flamefold.io._convert import Array, arrow_type, is_numeric
 from flamefold.io._errors import listing
 from flamefold.io._names import check_count, check_distinct, numbered
 from flamefold.io._scratch import map_file
-from flamefold.io._stores import ArrayStore, Column, Stacked
+from flamefold.io._stacked import Stacked
+from flamefold.io._stores import ArrayStore, Column
 from flamefold.io._table import Origin, Table
 
 Shape = tuple[int, ...]
@@ -102,15 +103,23 @@ def tabulate(
             found = array.columns(rows, f"{label}: {stem!r}", field)
             if key == main and (names is not None or key == "X"):
                 titles = list(names or numbered(len(found)))
-                analysed = tuple(titles) if key == "X" else None
+                analysed = set(titles) if key == "X" else None
             else:
                 titles = _titles(stem, len(found), names)
             columns += zip(titles, found, strict=True)
     check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
-    table = Table(dict(columns), (), attributes, (path,), (), (Origin(label, math.prod(rows)),))
-    notes = (f"{label}: kept as attributes, not columns: {listing(attributes)}",)
-    analysed = tuple(name for name in analysed or table.names if name in set(table.numeric))
-    return replace(table, analysed=analysed, notes=notes if attributes else ())
+    numeric = [name for name, column in columns if is_numeric(column.type)]
+    notes = [f"{label}: kept as attributes, not columns: {listing(attributes)}"] * bool(attributes)
+    if names and len(names) not in (array.shape[-1] for array in arrays.values() if array.shape):
+        attributes["names"] = list(names)
+    return Table(
+        dict(columns),
+        tuple(name for name in numeric if analysed is None or name in analysed),
+        attributes,
+        (path,),
+        tuple(notes),
+        (Origin(label, math.prod(rows)),),
+    )
 
 
 def _titles(stem: str, width: int, names: Sequence[str] | None) -> list[str]:

@@ -4,9 +4,20 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from errno import EINVAL
 from pathlib import Path
 
 import pyarrow as pa
+
+DECODING_ERRORS = (
+    OSError,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+)
 
 
 @contextmanager
@@ -14,8 +25,8 @@ def reading(path: Path, format: str) -> Iterator[None]:
     """Report a library's failure to decode `path` as a `ValueError` that names the file."""
     try:
         yield
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowException) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+    except DECODING_ERRORS as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in (None, EINVAL):
             raise  # the system's fault, not the file's
         cause = " ".join(str(error).split())
         raise ValueError(

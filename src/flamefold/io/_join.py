@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from flamefold.io._errors import listing
 from flamefold.io._names import unused
-from flamefold.io._stores import Stacked, constant
+from flamefold.io._stacked import Stacked
+from flamefold.io._stores import constant
 from flamefold.io._table import Table
 
 

@@ -29,7 +29,7 @@ def restore(table: Table, manifest: str | bytes, path: Path, *, plain: bool) -> 
         record = json.loads(manifest)
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(record["schema"])))
         analysed, attributes = list(record["analysed"]), dict(record["attributes"])
-    except (ValueError, KeyError, TypeError, OSError):
+    except (ValueError, KeyError, TypeError, OSError, pa.ArrowException):
         raise ValueError(f"{path}: its {KEY} entry is damaged; write the file again") from None
     columns = dict(table._columns)
     if plain:

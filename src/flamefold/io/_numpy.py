@@ -5,7 +5,6 @@ import shutil
 import struct
 import tokenize
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -56,10 +55,7 @@ def read_npz(path: Path, options: Options) -> list[Table]:
     matrices = [key for key, array in arrays.items() if len(array.shape) == 2]
     only = len(matrices) == 1 and all(len(array.shape) < 3 for array in arrays.values())
     main = "X" if "X" in matrices else matrices[0] if only else None
-    table = tabulate(arrays, path, names=options.names or own_names, main=main)
-    if own_names and not main:
-        table = replace(table, attributes={"names": own_names, **table.attributes})
-    return [table]
+    return [tabulate(arrays, path, names=options.names or own_names, main=main)]
 
 
 def _read_header(file: IO[bytes], size: int, place: str) -> Header:

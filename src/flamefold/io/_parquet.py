@@ -16,23 +16,25 @@ from flamefold.io._join import stack
 from flamefold.io._names import cantera_state, check_distinct
 from flamefold.io._options import Options
 from flamefold.io._scratch import PIECE_BYTES, Scratch
-from flamefold.io._stores import Stacked, Store, constant, take_rows
+from flamefold.io._stacked import Stacked
+from flamefold.io._stores import Store, constant, take_rows
 from flamefold.io._table import Origin, Table
 
 
 def read_parquet(path: Path, options: Options) -> list[Table]:
     with reading(path, "Parquet"), pq.ParquetFile(path) as file:
         schema, metadata = file.schema_arrow, file.metadata
+        sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     check_distinct(schema.names, path, "rename one of them")
     step = max(PIECE_BYTES // (8 * len(schema) + 1), 1)
     runs: list[list[int]] = [[]]  # small row groups are decoded together
     lengths = [0]
-    for group in range(metadata.num_row_groups):
+    for group, size in enumerate(sizes):
         if lengths[-1] >= step:
             runs.append([])
             lengths.append(0)
         runs[-1].append(group)
-        lengths[-1] += metadata.row_group(group).num_rows
+        lengths[-1] += size
     parts = [
         _RowGroups(path.absolute(), run, length, schema, options.scratch).columns()
         for run, length in zip(runs, lengths, strict=True)
@@ -95,12 +97,17 @@ class _RowGroups(Store):
                 self._decode(missing)
         return [take_rows(self._decoded[name], start, stop) for name in names]
 
+    def complete(self, position: int) -> bool:
+        return not self._schema.field(position).nullable
+
     def _decode(self, names: list[str]) -> None:
         step = max(2 * PIECE_BYTES // (8 * len(names)), 1)
         options = {"memory_map": True, "pre_buffer": False}
         with reading(self._path, "Parquet"), pq.ParquetFile(self._path, **options) as file:
             batches = file.iter_batches(step, self._groups, names)
             pieces = [self._scratch.keep(pa.Table.from_batches([batch])) for batch in batches]
+            if sum(map(len, pieces)) != self.n_rows:
+                raise EOFError("rows are missing")
         for name in names:
             chunks = [chunk for piece in pieces for chunk in piece[name].chunks]
             self._decoded[name] = pa.chunked_array(chunks, self._schema.field(name).type)

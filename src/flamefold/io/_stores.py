@@ -28,6 +28,10 @@ class Store(ABC):
         """The same as a matrix that shares the store's memory, if there is one."""
         return None
 
+    def complete(self, position: int) -> bool:
+        """Whether the column is known to hold no null. NaN is a value."""
+        return False
+
     def columns(self) -> list["Column"]:
         return [Column(self, position) for position in range(len(self.types))]
 
@@ -39,6 +43,10 @@ class Column(NamedTuple):
     @property
     def type(self) -> pa.DataType:
         return self.store.types[self.position]
+
+    @property
+    def complete(self) -> bool:
+        return self.store.complete(self.position)
 
 
 def read_columns(columns: Sequence[Column], start: int, stop: int) -> list[pa.Array]:
@@ -116,6 +124,9 @@ class ArrayStore(Store):
         flat = array.flags.c_contiguous or (array.ndim < 3 and len(array) == self.n_rows)
         return self._rows(start, stop)[:, chosen] if chosen and flat else None
 
+    def complete(self, position: int) -> bool:
+        return not pa.types.is_temporal(self.types[position])
+
 
 def _as_slice(positions: list[int]) -> slice | None:
     step = positions[1] - positions[0] if len(positions) > 1 else 1
@@ -133,6 +144,9 @@ class ArrowStore(Store):
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
         return [take_rows(self._columns[position], start, stop) for position in positions]
+
+    def complete(self, position: int) -> bool:
+        return not self._columns[position].null_count
 
 
 def take_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
@@ -159,51 +173,3 @@ def constant(value: str | float, n_rows: int) -> Column:
     values = to_arrow(np.array([value]))
     values = values.dictionary_encode() if isinstance(value, str) else values
     return Column(Repeated(values, n_rows), 0)
-
-
-class Stacked(Store):
-    """Several sets of the same columns, one below the other."""
-
-    def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
-        self._parts = parts
-        self._borders = np.cumsum([0, *(part[0].store.n_rows for part in parts)])
-        super().__init__(int(self._borders[-1]), types)
-
-    def _spans(
-        self, positions: list[int], start: int, stop: int
-    ) -> list[tuple[list[Column], int, int]]:
-        first = int(np.searchsorted(self._borders, start, "right")) - 1
-        spans = []
-        for index in range(first, int(np.searchsorted(self._borders, stop))):
-            low, high = self._borders[index : index + 2].tolist()
-            columns = [self._parts[index][position] for position in positions]
-            spans.append((columns, max(start, low) - low, min(stop, high) - low))
-        return spans
-
-    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
-        pieces = [read_columns(*span) for span in self._spans(positions, start, stop)]
-        types = [self.types[position] for position in positions]
-        return [
-            concatenate([_widen(piece[index], type) for piece in pieces], type)
-            for index, type in enumerate(types)
-        ]
-
-    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
-        spans = self._spans(positions, start, stop)
-        if len(spans) != 1 or spans[0][0][0].type != self.types[positions[0]]:
-            return None
-        return view_columns(*spans[0])
-
-
-def _widen(values: pa.Array, type: pa.DataType) -> pa.Array:
-    if values.type == type:
-        return values
-    if values.null_count == len(values):
-        return pa.nulls(len(values), type)
-    try:
-        return values.cast(type)
-    except pa.ArrowInvalid as error:
-        raise ValueError(
-            f"a column is {values.type} in one input and {type} in another, which would change "
-            f"its values ({error}); save it with one type in all inputs"
-        ) from None

@@ -1,6 +1,6 @@
 """The table of named columns that readers return and writers take."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,6 +57,9 @@ class Table:
 
     def __len__(self) -> int:
         return next((column.store.n_rows for column in self._columns.values()), 0)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
 
     def __contains__(self, name: object) -> bool:
         return name in self._columns

@@ -1,5 +1,6 @@
 """One writer for each format. Each takes the rows a batch at a time."""
 
+import inspect
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -51,18 +52,29 @@ def write_parquet(rows: Rows, path: Path) -> None:
     """Floats are stored as they are: encoding and compressing them takes long and saves little."""
     import pyarrow.parquet as pq
 
-    schema = rows.table.schema.with_metadata({_manifest.KEY: _manifest.describe(rows.table)})
-    floats = [field.name for field in schema if pa.types.is_floating(field.type)]
-    others = [name for name in schema.names if name not in floats]
+    table = rows.table
+    floats = [field.name for field in table.schema if pa.types.is_floating(field.type)]
+    others = [name for name in table.names if name not in floats]
+    # Floats that cannot be null are written faster, as they need no definition levels.
+    fields = [
+        field.with_nullable(not (field.name in floats and column.complete))
+        for field, column in zip(table.schema, table._find(table.names), strict=True)
+    ]
+    schema = pa.schema(fields, {_manifest.KEY: _manifest.describe(table)})
+    pages = {"write_batch_size": 2**17, "data_page_size": 2**21}
+    if "max_rows_per_page" in inspect.signature(pq.ParquetWriter).parameters:  # in newer pyarrow
+        pages["max_rows_per_page"] = 2**18
     with pq.ParquetWriter(
         path,
         schema,
-        use_dictionary=[name for name in others if name not in rows.table.numeric],
+        use_dictionary=sorted(set(others) - set(table.numeric)),
         compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
         write_statistics=others,
-        write_batch_size=2**14,
+        **pages,
     ) as file:
-        for batch in rows.map(lambda batch: batch):
+        for batch in rows.map(
+            lambda batch: pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+        ):
             file.write_batch(batch)
 
 

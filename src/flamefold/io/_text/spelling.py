@@ -6,7 +6,7 @@ from collections.abc import Sequence
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _SIGN = "[-+−]?"
 _EXPONENT = "[eEdD][-+−]?[0-9]+"
-_SPECIAL = "(?i:nan|inf|infinity)"
+_SPECIAL = r"(?i:nan(?:\([a-z0-9_]*\))?|inf|infinity)"
 _GROUPED = "[0-9]{1,3}(?:[,.' \u00a0\u202f][0-9]{3})+(?:[.,][0-9]*)?"
 
 

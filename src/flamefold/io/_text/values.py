@@ -1,12 +1,16 @@
 """Giving a column of text fields its type, from all of its values."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from flamefold.io._convert import text_array
 from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, UNGUARD, number
+from flamefold.io._threads import map_ahead
 
 INTEGER = "[-+]?(?:0|[1-9][0-9]*)"
 CODE = "0[0-9]+|[-+]?[0-9]{19,}"  # digits that a number would lose: 007, or more than 64 bits
@@ -40,32 +44,42 @@ def settle_type(
     def all_match(pattern: str) -> bool:
         return not any(_matches(chunk, pattern).false_count for chunk in present())
 
-    total = sum(len(chunk) - chunk.null_count for chunk in present())
-    if not total:
+    def convert(cast: Callable[[pa.Array], pa.Array]) -> list[pa.Array]:
+        return list(map_ahead(lambda chunk: keep(cast(chunk)), fields.chunks))
+
+    if all(chunk.null_count == len(chunk) for chunk in present()):
         return [pa.nulls(len(chunk)) for chunk in fields.chunks]
     for pattern, type in TYPES:
         if all_match(pattern):
-            try:
-                return [keep(pc.utf8_ltrim(chunk, "+").cast(type)) for chunk in present()]
-            except pa.ArrowInvalid:  # such as 2023-02-30
-                continue
-    codes = count(CODE) and all_match(f"{CODE}|{INTEGER}")
-    if codes or 2 * count(NUMBER_LIKE) < total:
-        return [keep(pc.replace_substring_regex(chunk, *UNGUARD)) for chunk in fields.chunks]
-    chunks, first_row = [], 0
-    for chunk in fields.chunks:
-        chunks.append(keep(parse_floats(chunk, decimal, first_row)))
-        first_row += len(chunk)
-    return chunks
+            with suppress(pa.ArrowInvalid):  # such as 2023-02-30
+                return convert(partial(_cast, type=type))
+    if not all_match(f"{CODE}|{INTEGER}"):
+        chunks: list[pa.Array] = []
+        try:
+            for chunk in map_ahead(partial(parse_floats, decimal=decimal), fields.chunks):
+                chunks.append(keep(chunk))
+            return chunks
+        except NotANumber as error:
+            if 2 * count(NUMBER_LIKE) >= count("(?s:.*)"):
+                row, field = error.args
+                raise NotANumber(sum(map(len, chunks)) + row, field) from None
+    return convert(lambda chunk: pc.replace_substring_regex(chunk, *UNGUARD))
 
 
-def parse_floats(fields: pa.Array, decimal: str, first_row: int = 0) -> pa.Array:
+def _cast(fields: pa.Array, type: pa.DataType) -> pa.Array:
+    return pc.ascii_ltrim(_present(fields), "+").cast(type)
+
+
+def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
     """Fields as float64, correctly rounded."""
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):
+            return fields.cast(pa.float64())
     fields = _present(fields)
     valid = _matches(fields, number(decimal))
     if valid.false_count:
         row = valid.to_pylist().index(False)
-        raise NotANumber(first_row + row, fields[row].as_py())
+        raise NotANumber(row, fields[row].as_py())
     for old, new in ((",", "."), ("−", "-"), ("D", "e"), ("d", "e")):
         fields = pc.replace_substring(fields, old, new)
     try:
@@ -77,7 +91,7 @@ def parse_floats(fields: pa.Array, decimal: str, first_row: int = 0) -> pa.Array
 def _present(fields: pa.Array) -> pa.Array:
     """The fields without blanks around them, and null where missing."""
     fields = pc.utf8_trim_whitespace(fields)
-    missing = _matches(fields, "|".join(MISSING))
+    missing = pc.is_in(fields, text_array(list(MISSING)))
     return pc.if_else(missing, pa.nulls(len(fields), fields.type), fields)
 
 

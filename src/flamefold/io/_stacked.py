@@ -1,0 +1,60 @@
+"""The store whose rows come from several others in turn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold.io._convert import Array, concatenate
+from flamefold.io._stores import Column, Store, read_columns, view_columns
+
+
+class Stacked(Store):
+    """Several sets of the same columns, one below the other."""
+
+    def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
+        self._parts = parts
+        self._borders = np.cumsum([0, *(part[0].store.n_rows for part in parts)])
+        super().__init__(int(self._borders[-1]), types)
+
+    def _spans(
+        self, positions: list[int], start: int, stop: int
+    ) -> list[tuple[list[Column], int, int]]:
+        first = int(np.searchsorted(self._borders, start, "right")) - 1
+        spans = []
+        for index in range(first, int(np.searchsorted(self._borders, stop))):
+            low, high = self._borders[index : index + 2].tolist()
+            columns = [self._parts[index][position] for position in positions]
+            spans.append((columns, max(start, low) - low, min(stop, high) - low))
+        return spans
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        pieces = [read_columns(*span) for span in self._spans(positions, start, stop)]
+        types = [self.types[position] for position in positions]
+        return [
+            concatenate([_widen(piece[index], type) for piece in pieces], type)
+            for index, type in enumerate(types)
+        ]
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        spans = self._spans(positions, start, stop)
+        if len(spans) != 1 or spans[0][0][0].type != self.types[positions[0]]:
+            return None
+        return view_columns(*spans[0])
+
+    def complete(self, position: int) -> bool:
+        return all(part[position].complete for part in self._parts)
+
+
+def _widen(values: pa.Array, type: pa.DataType) -> pa.Array:
+    if values.type == type:
+        return values
+    if values.null_count == len(values):
+        return pa.nulls(len(values), type)
+    try:
+        return values.cast(type)
+    except pa.ArrowInvalid as error:
+        raise ValueError(
+            f"a column is {values.type} in one input and {type} in another, which would change "
+            f"its values ({error}); save it with one type in all inputs"
+        ) from None
