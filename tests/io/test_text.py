@@ -81,6 +81,7 @@ REFUSED = {
     "numbers above the header": ("3 4\n" + CLEAN.replace(",", " "), "line 1: .*--skip-rows"),
     "second header": (CLEAN + CLEAN, "line 5: 'T' in column 'T'"),
     "units": (HEADER + "\nK,-,-\n" + BODY, "lines 1 and 2: .*--skip-rows 2 with --names"),
+    "a few units": (HEADER + "\nK,,\n" + BODY, "lines 1 and 2: "),
     "thousands or decimals": ("a;b\n1,200;3\n2,500;4\n", "line 2: in '1,200'.*--decimal"),
     "points among semicolons": ("a;b\n1.200;3\n2.500;4\n", "line 2: in '1.200'.*--decimal"),
     "thousands": ("a\tb\n1,200.5\t3\n2,500.5\t4\n", "line 2: '1,200.5'.*thousands"),
@@ -176,6 +177,7 @@ def test_other_columns_keep_their_values_and_types(load):
         "long": ["1", "12345678901234567890123"],
     }
     assert table.analysed == ("count", "T")
+    assert table.notes[0].endswith("some values are numbers: 'code', 'long'")
 
 
 def test_solver_spellings_of_numbers(load):

@@ -29,6 +29,8 @@ def column_names(
                 _check_one_header(path, titles[-1], above[-1])
         elif not names:
             raise ragged(path, above[-1], width, "if it is a title, skip it with --skip-rows")
+    elif above and (headers := [r for r in above if len(r.fields) == width <= 2 * _filled(r)]):
+        raise _two_headers(path, headers[-1], above[-1])  # the lower may hold a few units
     for title in titles:
         numbers, words = (sum(map(kind, title.fields)) for kind in (is_number, is_word))
         if numbers > words or (numbers and delimiter != BLANKS and _filled(title) == width):
@@ -87,10 +89,14 @@ def _check_one_header(path: Path, title: Record, header: Record) -> None:
     """Of two full lines of words, the lower could as well be units as names."""
     full = len(title.fields) == len(header.fields) and _filled(title) >= max(_filled(header), 2)
     if full and title.line == header.line - 1:
-        raise ValueError(
-            f"{path}, lines {title.line} and {header.line}: either could be the header; use "
-            f"--skip-rows {title.line} for the second, or --skip-rows {header.line} with --names"
-        )
+        raise _two_headers(path, title, header)
+
+
+def _two_headers(path: Path, upper: Record, lower: Record) -> ValueError:
+    return ValueError(
+        f"{path}, lines {upper.line} and {lower.line}: either could be the header; use "
+        f"--skip-rows {upper.line} for the second, or --skip-rows {lower.line} with --names"
+    )
 
 
 def _filled(record: Record) -> int:

@@ -18,7 +18,7 @@ from flamefold.io._table import Origin, Table
 from flamefold.io._text.blocks import Block, read_blocks
 from flamefold.io._text.layout import Layout, settle
 from flamefold.io._text.parse import line_in, not_a_number, parse_block, unpaired_quote
-from flamefold.io._text.values import NotANumber, settle_type
+from flamefold.io._text.values import NotANumber, has_numbers, settle_type
 from flamefold.io._threads import map_ahead
 
 
@@ -82,6 +82,8 @@ def read_text(path: Path, options: Options) -> list[Table]:
     _check_no_totals(table)
     empty = [name for name, column in columns.items() if column.type == pa.null()]
     notes = [f"{path}: no values in {listing(empty)}"] if empty else []
+    if mixed := [name for name, column in columns.items() if has_numbers(column)]:
+        notes.append(f"{path}: kept as text, though some values are numbers: {listing(mixed)}")
     state = cantera_state([name for name in table.names if name in numeric or name in empty])
     return [replace(table, analysed=tuple(state or numeric), notes=(*table.notes, *notes))]
 

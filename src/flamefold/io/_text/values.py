@@ -66,6 +66,13 @@ def settle_type(
     return convert(lambda chunk: pc.replace_substring_regex(chunk, *UNGUARD))
 
 
+def has_numbers(column: pa.ChunkedArray) -> bool:
+    """Whether a column is text, and some of it looks like numbers."""
+    return column.type == pa.string() and any(
+        _matches(chunk, NUMBER_LIKE).true_count for chunk in column.chunks
+    )
+
+
 def _cast(fields: pa.Array, type: pa.DataType) -> pa.Array:
     return pc.ascii_ltrim(_present(fields), "+").cast(type)
 
