@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from flamefold.io._convert import text_array
+from flamefold.io._convert import Array, text_array
 from flamefold.io._text.blocks import BLANKS, Block
 from flamefold.io._text.header import ragged
 from flamefold.io._text.layout import Layout
@@ -98,12 +98,15 @@ def _quotes_are_regular(text: str, delimiter: str) -> bool:
     return bool(pc.match_substring_regex(text_array([text]), pattern).true_count)
 
 
-def _squeeze(data: bytes) -> bytes:
+def _squeeze(data: bytes) -> Array:
     """Leave one space between fields, and none at either end of a line."""
-    chars = np.frombuffer(data.replace(b"\t", b" ") + b"\n", np.uint8)
-    space = chars == ord(" ")
-    space[1:] &= space[:-1] | (chars[:-1] == ord("\n"))
-    return bytes(chars[~space].data).replace(b" \n", b"\n")
+    chars = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    spare = chars == ord(" ")
+    spare[1:] &= spare[:-1] | (chars[:-1] == ord("\n"))  # all but the first after a field
+    chars = chars[~spare] if spare.any() else chars
+    spare = chars == ord(" ")
+    spare[:-1] &= chars[1:] == ord("\n")
+    return chars[~spare] if spare.any() else chars
 
 
 def _split_lines(block: Block, layout: Layout) -> list[pa.ChunkedArray]:
