@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from unittest.mock import patch
 
 import array_api_strict as strict
@@ -65,7 +66,9 @@ def _is_numpy(array):
 
 OTHER_DEVICE = strict.Device("device1")
 NUMPY = Library("numpy", np.asarray, _is_numpy)
-SMALL_BLOCKS = Library("small-blocks", np.asfortranarray, _is_numpy, active=lambda: blocks_of(37))
+SMALL_BLOCKS = Library(
+    "small-blocks", partial(np.asarray, order="F"), _is_numpy, active=lambda: blocks_of(37)
+)
 STRICT = Library(
     "strict",
     lambda array: strict.asarray(array, device=OTHER_DEVICE),

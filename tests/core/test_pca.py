@@ -42,7 +42,7 @@ def test_reconstruction_and_loadings(on):
 @pytest.mark.parametrize("use_eigendec", [True, False])
 def test_more_columns_than_rows(on, use_eigendec):
     X = correlated(6, 45)
-    X_cs, S, values, A = naive.pca(X, "auto")
+    _, S, values, A = naive.pca(X, "auto")
     pca = on(PCA)(X, "auto", 0, use_eigendec)
     assert_allclose(pca.eigenvalues, values, atol=1e-12)
     assert_allclose(pca.A[:, :5], A[:, :5], atol=1e-12)

@@ -1,6 +1,8 @@
 """Serial loops over one block of NumPy rows."""
 
-from flamefold_kernels.cpu.elementwise import copy_columns, multiply_rows, rescale
+from flamefold_kernels.cpu.bins import assign_bins, binned_sums
+from flamefold_kernels.cpu.categories import fill_missing, look_up
+from flamefold_kernels.cpu.elementwise import copy_columns, multiply_rows, pivot, rescale
 from flamefold_kernels.cpu.gauss import cell_moments, evaluate, translate
 from flamefold_kernels.cpu.groups import count_labels, place_rows
 from flamefold_kernels.cpu.linear import project, shifted_sums
@@ -10,13 +12,18 @@ from flamefold_kernels.cpu.tree import grow, lay_out
 
 __all__ = [
     "LEAF",
+    "assign_bins",
+    "binned_sums",
     "cell_moments",
     "copy_columns",
     "count_labels",
     "evaluate",
+    "fill_missing",
     "grow",
     "lay_out",
+    "look_up",
     "multiply_rows",
+    "pivot",
     "place_rows",
     "project",
     "rescale",

@@ -39,7 +39,7 @@ def polynomial(taylor: Array, slot: int, offset: float) -> float:
     even, odd, square = taylor[slot, TERMS - 2], taylor[slot, TERMS - 1], offset * offset
     for term in range(TERMS - 4, -1, -2):
         even, odd = even * square + taylor[slot, term], odd * square + taylor[slot, term + 1]
-    return even + odd * offset  # type: ignore[no-any-return]
+    return even + odd * offset
 
 
 @part

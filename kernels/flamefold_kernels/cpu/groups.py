@@ -20,9 +20,12 @@ def count_labels(labels: Array, groups: int) -> Array:
 @loop
 def place_rows(
     labels: Array, places: Array, starts: Array, first_row: int, values: Array, out: Array
-) -> None:
-    """Write each row's number to `places` and its values to `out`, a group's from its start on."""
-    free = starts.copy()
+) -> bool:
+    """Write each row's number to `places` and its values to `out`, a group's from its start on.
+
+    Returns whether all the values are finite.
+    """
+    free, finite = starts.copy(), True
     for row in range(len(labels)):
         label = np.int64(labels[row])
         if label >= 0:
@@ -32,3 +35,5 @@ def place_rows(
             if values is not None:
                 for column in range(values.shape[1]):
                     out[place, column] = values[row, column]
+                    finite &= np.isfinite(values[row, column])
+    return finite

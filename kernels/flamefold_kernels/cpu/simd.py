@@ -30,17 +30,18 @@ vector = VectorType("vector")
 register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _widen(builder: Any, value: Any) -> Any:
-    """Repeat a float64 in every lane; leave a vector as it is."""
-    if value.type == _VECTOR:
+def _repeat(builder: Any, value: Any) -> Any:
+    """A scalar in every lane; a vector stays as it is."""
+    if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(_VECTOR(None), value, _LANE(0))
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _LANE(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+    """Call one of LLVM's intrinsics; `{}` in its name stands for the vector's type."""
     kind = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    function = cgutils.get_or_insert_function(builder.module, kind, name.format(f"v{LANES}f64"))
     return builder.call(function, values, **flags)
 
 
@@ -48,7 +49,7 @@ def _define(name: Any, arity: int, emit: Callable[..., Any], result: Any = vecto
     """Teach Numba a function of vectors, in which a float64 stands for a vector of that value."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(_widen(builder, value) for value in values))
+        return emit(builder, *(_repeat(builder, value) for value in values))
 
     def typer(a: Any, b: Any = None, c: Any = None) -> Any:
         return result if name not in _OPERATORS or vector in (a, b) else None
@@ -71,7 +72,9 @@ def _choose(comparison: str) -> Any:
 def _across(name: str, *start: Any) -> Any:
     def emit(builder: Any, a: Any) -> Any:
         flags = ("reassoc", "nnan") if not start else ("reassoc",)
-        return _call(builder, f"vector.reduce.{name}", ir.DoubleType(), *start, a, fastmath=flags)
+        return _call(
+            builder, f"llvm.vector.reduce.{name}.{{}}", ir.DoubleType(), *start, a, fastmath=flags
+        )
 
     return _function(1, emit, types.float64)
 
@@ -86,9 +89,9 @@ for _operator, _instruction in _OPERATORS.items():
     _define(_operator, 2, getattr(ir.IRBuilder, _instruction))
 
 splat = _function(1, lambda builder, a: a)
-sqrt = _function(1, lambda builder, a: _call(builder, "sqrt", _VECTOR, a))
+sqrt = _function(1, lambda builder, a: _call(builder, "llvm.sqrt.{}", _VECTOR, a))
 #: a * b + c
-fma = _function(3, lambda builder, *abc: _call(builder, "fmuladd", _VECTOR, *abc))
+fma = _function(3, lambda builder, *abc: _call(builder, "llvm.fmuladd.{}", _VECTOR, *abc))
 #: Lane by lane; the second argument where either is NaN.
 minimum, maximum = _choose("<"), _choose(">")
 #: a where the first argument is positive, else b
@@ -133,6 +136,13 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, value), emit
 
 
+def _moved(builder: Any, pointer: Any, size: Any) -> Any:
+    """A pointer, `size` bytes further on."""
+    return builder.bitcast(
+        builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [size]), pointer.type
+    )
+
+
 def _down(context: Any, builder: Any, signature: Any, values: Any, move: Any) -> None:
     """Call `move(pointer)` for a vector that is contiguous, else `move(pointer, lane)` by lane."""
     pointer, stride = _address(context, builder, signature, values)
@@ -144,8 +154,7 @@ def _down(context: Any, builder: Any, signature: Any, values: Any, move: Any) ->
         with by_lane:
             for lane in range(LANES):
                 move(pointer, _LANE(lane))
-                following = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [stride])
-                pointer = builder.bitcast(following, element.as_pointer())
+                pointer = _moved(builder, pointer, stride)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -163,6 +172,44 @@ def load_down(typing: Any, array: Any, index: Any) -> Any:
             builder.store(value, result)
 
         _down(context, builder, signature, values, move)
+        return builder.fpext(builder.load(result), _VECTOR)
+
+    return vector(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_across(typing: Any, array: Any, index: Any) -> Any:
+    """The values from `array[index]` on along its row. Lanes past the row's end are arbitrary."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        matrix = context.make_array(array)(context, builder, values[0])
+        first = builder.extract_value(values[1], 1)
+        left = builder.sub(builder.extract_value(matrix.shape, 1), first)
+        places = ir.VectorType(left.type, LANES)(list(range(LANES)))
+        mask = builder.icmp_signed("<", places, _repeat(builder, left))
+        pointer, _ = _address(context, builder, signature, values)
+        stride, element = (
+            builder.extract_value(matrix.strides, 1),
+            context.get_value_type(array.dtype),
+        )
+        kind = ir.VectorType(element, LANES)
+        result = cgutils.alloca_once_value(builder, kind(None))
+        size = stride.type(context.get_abi_sizeof(element))
+        with builder.if_else(builder.icmp_signed("==", stride, size)) as (at_once, by_lane):
+            with at_once:
+                name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
+                given = [pointer, _LANE(4), mask, kind(None)]
+                builder.store(_call(builder, name, kind, *given), result)
+            with by_lane:
+                for lane in range(LANES):
+                    inside = builder.icmp_signed("<", left.type(lane), left)
+                    step = builder.select(
+                        inside, builder.mul(stride, stride.type(lane)), stride.type(0)
+                    )
+                    value = builder.load(_moved(builder, pointer, step))
+                    builder.store(
+                        builder.insert_element(builder.load(result), value, _LANE(lane)), result
+                    )
         return builder.fpext(builder.load(result), _VECTOR)
 
     return vector(array, index), emit
@@ -192,9 +239,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer, _ = _address(context, builder, signature, values)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _LANE, _LANE, _LANE])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(pointer, cgutils.voidptr_t)
-        builder.call(function, [address, _LANE(0), _LANE(2), _LANE(1)])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _LANE(0), _LANE(2), _LANE(1))
 
     return types.void(array, index), emit

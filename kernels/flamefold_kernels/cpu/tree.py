@@ -74,7 +74,7 @@ def _select(keys: Array, count: int, rank: int) -> float:
             if rank < split:
                 break
         low, high = (low, split) if rank < split else (split, high)
-    return keys[rank]  # type: ignore[no-any-return]
+    return keys[rank]
 
 
 @part

@@ -12,8 +12,15 @@ from flamefold._engine.devices import (
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFinite, NotFiniteError, warn
-from flamefold._engine.groups import split
-from flamefold._engine.inputs import ArrayLike, as_rows, as_small, as_vector, as_weights
+from flamefold._engine.groups import count_labels, split
+from flamefold._engine.inputs import (
+    ArrayLike,
+    as_integers,
+    as_rows,
+    as_small,
+    as_vector,
+    as_weights,
+)
 from flamefold._engine.options import ReadOnly, choice, integer, number
 from flamefold._engine.rows import FIRST_ROW, Rows, tiled
 from flamefold._engine.threads import in_parallel
@@ -27,12 +34,14 @@ __all__ = [
     "ReadOnly",
     "Rows",
     "accelerated",
+    "as_integers",
     "as_rows",
     "as_small",
     "as_vector",
     "as_weights",
     "beside",
     "choice",
+    "count_labels",
     "device_of",
     "dispatched",
     "extremes",

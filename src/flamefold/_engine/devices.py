@@ -65,6 +65,10 @@ class Host:
         """`array[places] = values`, which the array API lacks."""
         array[places] = values
 
+    def partition(self, array: Array, rank: int) -> Array:
+        """NumPy's `partition` of each row, which the array API lacks too."""
+        return self.xp.partition(array, rank, axis=-1)
+
 
 class Gpu(Host):
     """CuPy arrays and CUDA kernels, on CuPy's current device and stream."""
@@ -76,7 +80,7 @@ class Gpu(Host):
         return importlib.import_module("flamefold_kernels.cuda_runtime")
 
     @functools.cached_property
-    def xp(self) -> Any:  # type: ignore[override]
+    def xp(self) -> Any:
         return importlib.import_module("array_api_compat.cupy")
 
     def holds(self, array: object) -> bool:
@@ -85,7 +89,7 @@ class Gpu(Host):
     def selected_by(self, array: Array) -> AbstractContextManager[Any]:
         """Make the card that holds the array the current one."""
         kind, card = array.__dlpack_device__()
-        return self.runtime.card(card) if kind in (2, 13) else nullcontext()  # type: ignore[no-any-return]
+        return self.runtime.card(card) if kind in (2, 13) else nullcontext()
 
     def block_rows(self, rows: int, width: int) -> int:
         return max(2**26 // width, 1)

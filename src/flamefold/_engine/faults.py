@@ -9,6 +9,10 @@ class NotFinite(Exception):
     """Raised by a block's function; the engine finds the place and raises `NotFiniteError`."""
 
 
+class Refused(NotFinite):
+    """The same for other values that a function cannot take: a mask of them, and the reason."""
+
+
 class NotFiniteError(ValueError):
     """A NaN, an infinity or a masked value, with its place counted from 0."""
 
@@ -20,11 +24,15 @@ class NotFiniteError(ValueError):
         self._names = names
 
     def __str__(self) -> str:
-        column = "" if self.column is None else f", {name_columns([self.column], self._names)}"
+        place = name_place(self.row, self.column, self._names)
         return (
-            f"{self.argument} has {self.value} at row {self.row}{column}. Drop such rows, or fill "
-            "them with flamefold.tables.ReplaceMissing."
+            f"{self.argument} has {self.value} at {place}. "
+            "Drop such rows, or fill them with flamefold.tables.ReplaceMissing."
         )
+
+
+def name_place(row: int, column: int | None, names: Sequence[str] | None) -> str:
+    return f"row {row}" if column is None else f"row {row}, {name_columns([column], names)}"
 
 
 def name_columns(columns: Sequence[int], names: Sequence[str] | None) -> str:

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from flamefold._engine.devices import Array, accelerated, beside, device_of, namespace, to_host
+from flamefold._engine.faults import NotFinite
 from flamefold._engine.rows import FIRST_ROW, Rows
 
 
@@ -18,7 +19,7 @@ def count_labels(labels: Array, groups: int) -> np.ndarray:
 @accelerated
 def place_rows(
     labels: Array, places: Array, starts: np.ndarray, first_row: int, values: Array, out: Array
-) -> None:
+) -> bool:
     """Write each row's number to `places` and its values to `out`, a group's from its start on."""
     xp, counts = namespace(labels), count_labels(labels, len(starts))
     order = xp.argsort(labels, stable=True)[labels.shape[0] - int(counts.sum()) :]
@@ -28,6 +29,7 @@ def place_rows(
     device_of(labels).put(places, targets, order + first_row)
     if values is not None:
         device_of(labels).put(out, targets, xp.take(values, order, axis=0))
+    return values is None or bool(xp.all(xp.isfinite(values)))
 
 
 def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[Array], list[Array]]:
@@ -46,10 +48,11 @@ def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[A
     borders = np.concatenate([[0], np.cumsum(counts.sum(axis=0))]).tolist()
     starts = dict(zip(first_rows, borders[:-1] + np.cumsum(counts, axis=0) - counts, strict=True))
     places = device.empty((borders[-1],), np.int64)
-    out = values and device.empty((borders[-1], values.width), values.dtype)
+    out: Array = None if values is None else device.empty((borders[-1], values.width), values.dtype)
 
     def place(block: Array, first_row: int, rows: Array) -> None:
-        place_rows(block, places, starts[first_row], first_row, rows, out)
+        if not place_rows(block, places, starts[first_row], first_row, rows, out):
+            raise NotFinite
 
     for _ in labels.each(device, place, FIRST_ROW, values):
         pass

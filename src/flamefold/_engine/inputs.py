@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine.callers import adopt, is_lazy
-from flamefold._engine.devices import Array, device_of, to_host
+from flamefold._engine.devices import Array, device_of, namespace, to_host
 from flamefold._engine.extremes import extremes
-from flamefold._engine.faults import NotFiniteError, name_columns
+from flamefold._engine.faults import NotFiniteError, name_place
 from flamefold._engine.on_disk import OnDisk
-from flamefold._engine.rows import Rows, numpy_dtype
+from flamefold._engine.rows import FIRST_ROW, Rows, numpy_dtype
 
 #: An array of any array-API library, a Dask array, a data frame, nested lists, or a matrix on disk
 #: that has `shape`, `dtype` and slices of rows.
@@ -23,13 +23,14 @@ def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None)
     strange = {kind for kind in kinds if issubclass(kind, str) or not hasattr(kind, "__float__")}
     if not strange:
         return array.astype(np.float64)
-    (row, *column), value = next(
-        item for item in np.ndenumerate(np.atleast_1d(array)) if type(item[1]) in strange
-    )
+    cells = np.ndenumerate(np.atleast_1d(array))
+    place, value = next(cell for cell in cells if type(cell[1]) in strange)
+    row, column, *_ = (*place, None)
     if value is None or type(value).__name__ == "NAType":
-        raise NotFiniteError(name, "a missing value", row, column[0] if column else None, names)
-    place = f"row {row}, {name_columns(column, names)}" if column else f"row {row}"
-    raise ValueError(f"{name} must hold numbers, but has {value!r} at {place}.")
+        raise NotFiniteError(name, "a missing value", row, column, names)
+    raise ValueError(
+        f"{name} must hold numbers, but has {value!r} at {name_place(row, column, names)}."
+    )
 
 
 def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
@@ -40,8 +41,8 @@ def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
     if OnDisk.suits(X):
         return OnDisk(X)
     if np.ma.is_masked(X):
-        row, *column = map(int, np.argwhere(np.atleast_1d(X.mask))[0])
-        raise NotFiniteError(name, "a masked value", row, column[0] if column else None, names)
+        row, column, *_ = (*np.argwhere(np.atleast_1d(X.mask))[0].tolist(), None)
+        raise NotFiniteError(name, "a masked value", row, column, names)
     try:
         array = np.asarray(X)
     except ValueError as error:
@@ -91,6 +92,25 @@ def as_vector(x: ArrayLike, name: str, *, length: int | None = None) -> Rows:
     if rows.width != 1:
         raise ValueError(f"{name} must have the shape (n,) or (n, 1), not {rows.data.shape}.")
     return rows.column(0)
+
+
+def _require_whole(block: Array, first_row: int, name: str) -> int:
+    xp = namespace(block)
+    wrong = xp.nonzero(~((xp.round(block) == block) & (xp.abs(block) < 2.0**63)))[0]
+    if wrong.shape[0]:
+        row = int(wrong[0])
+        raise ValueError(
+            f"{name} must hold whole numbers, but has {float(block[row])} at row {first_row + row}."
+        )
+    return 0
+
+
+def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> Rows:
+    """A vector of labels or of row numbers, which may be given as whole-valued floats."""
+    vector = as_vector(values, name, length=length)
+    if numpy_dtype(vector.data).kind == "f":
+        vector.reduce(_require_whole, FIRST_ROW, name)
+    return replace(vector, dtype=np.dtype(np.int64))
 
 
 def as_small(values: ArrayLike, name: str, length: int | None = None) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class OnDisk:
-    """`self[start:stop, ...]` reads rows, and `self[:, columns]` chooses columns without reading."""
+    """`self[start:stop, ...]` reads rows; `self[:, columns]` only chooses columns."""
 
     matrix: Any
     choices: tuple[Any, ...] = ()

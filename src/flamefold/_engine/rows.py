@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from flamefold._engine.callers import Caller, is_lazy
-from flamefold._engine.devices import HOST, Array, Function, Host, device_of, to_host
+from flamefold._engine.devices import HOST, Array, Function, Host, device_of
 from flamefold._engine.dispatch import device_for
-from flamefold._engine.faults import NotFinite, NotFiniteError, name_columns
+from flamefold._engine.faults import NotFinite, NotFiniteError, Refused, name_columns, name_place
 from flamefold._engine.on_disk import OnDisk
 
 Summary = TypeVar("Summary")
@@ -84,15 +84,30 @@ class Rows:
         return self.caller.export(self.data[:, 0] if self.flat else self.data)
 
     def reduce(
-        self, function: Callable[..., Summary], *arguments: Any, core_seconds: float = 0.0
+        self,
+        function: Callable[..., Summary],
+        *arguments: Any,
+        core_seconds: float = 0.0,
+        fewest: int = 1,
     ) -> Summary:
-        """Summarise each block, and merge the summaries in order with `+`."""
+        """Summarise each block, and merge the summaries in order with `+`.
+
+        `core_seconds`, a rough time for all the blocks on one core, tells whether a GPU is worth
+        it. A large summary asks for blocks of at least `fewest` rows.
+        """
         if cluster := self._cluster(arguments):
-            return cast(Summary, cluster.reduce(self, function, arguments))
+            return cast(Summary, cluster.reduce(self, function, arguments, fewest))
         device = self.device_for(function, core_seconds)
         with np.errstate(all="ignore"):
-            summaries = self.each(device, function, *arguments)
+            summaries = self.each(device, function, *arguments, fewest=fewest)
             return cast(Summary, functools.reduce(operator.add, summaries))
+
+    def whole(self, function: Callable[..., Summary], *arguments: Any) -> Summary:
+        """Summarise all the rows as one array, on a worker if they are lazy."""
+        if cluster := self._cluster(()):
+            return cast(Summary, cluster.whole(self, function, arguments))
+        with np.errstate(all="ignore"):
+            return function(self.gather(self.device_for(function)), *arguments)
 
     def map(
         self,
@@ -130,7 +145,7 @@ class Rows:
 
     def _empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         """Room for a result where the data lives, in Fortran order if the data is."""
-        strides = getattr(self.data, "strides", ())
+        strides: Any = getattr(self.data, "strides", ())
         if len(strides) == len(shape) == 2 and self.width > 1 and abs(strides[0]) < abs(strides[1]):
             return device_of(self.data).empty(shape[::-1], dtype).T
         return device_of(self.data).empty(shape, dtype)
@@ -151,17 +166,19 @@ class Rows:
         """Some of the rows, on a device."""
         block = self.data[start:stop, ...]
         if device_of(block) is HOST:
-            block = np.require(block, self.dtype, "AE").view()
+            block = np.require(block, self.dtype, ["A", "E"]).view()
             block.flags.writeable = False
         elif numpy_dtype(block) != self.dtype:
             xp = device_of(block).xp
             block = xp.astype(block, getattr(xp, self.dtype.name))
         return device.take(block)
 
-    def each(self, device: Host, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+    def each(
+        self, device: Host, function: Callable[..., Any], *arguments: Any, fewest: int = 1
+    ) -> Iterator[Any]:
         """The function's result for each block of data that is not lazy, in order."""
         widest = max(rows.width for rows in (self, *arguments) if isinstance(rows, Rows))
-        length = device.block_rows(len(self), widest)
+        length = max(device.block_rows(len(self), widest), fewest)
 
         def run(start: int) -> Any:
             stop = min(start + length, len(self))
@@ -174,11 +191,10 @@ class Rows:
             try:
                 with np.errstate(all="ignore"):
                     return function(*given)
-            except NotFinite:
-                blocks = zip((self, *arguments), given, strict=True)
-                raise _fault(
-                    [pair for pair in blocks if isinstance(pair[0], Rows)], start
-                ) from None
+            except NotFinite as signal:
+                pairs = zip((self, *arguments), given, strict=True)
+                blocks = [(rows, block) for rows, block in pairs if isinstance(rows, Rows)]
+                raise _fault(blocks, start, signal) from None
 
         return device.each(run, range(0, len(self), length))
 
@@ -200,25 +216,32 @@ def _fill(
         out[place, ...] = home.take(part)
 
 
-def _fault(blocks: list[tuple[Rows, Array]], start: int) -> ValueError:
-    """Name the first value that is not finite; if there is none, the arithmetic overflowed."""
+def _first(mask: Array, block: Array, rows: Rows, start: int) -> tuple[float, int, int | None]:
+    """The value, the row and the column (if the caller gave columns) where a mask is first true."""
+    xp = device_of(block).xp
+    place = int(xp.argmax(xp.astype(xp.reshape(mask, (-1,)), xp.int8)))
+    row, column = divmod(place, rows.width)
+    has_columns = block.ndim == 2 and not rows.flat
+    value = float(xp.reshape(block, (-1,))[place])
+    return value, rows.first_row + start + row, column if has_columns else None
+
+
+def _fault(blocks: list[tuple[Rows, Array]], start: int, signal: NotFinite) -> ValueError:
+    """Name the first value at fault; if there is none, the arithmetic overflowed."""
     for rows, block in blocks:
         xp = device_of(block).xp
-        flat = xp.reshape(block, (-1,))
-        if not xp.all(finite := xp.isfinite(flat)):
-            place = int(xp.argmin(xp.astype(finite, xp.int8)))
-            row, column = divmod(place, rows.width)
-            value = "NaN" if np.isnan(to_host(flat[place])) else "an infinite value"
-            has_columns = block.ndim == 2 and not rows.flat
-            return NotFiniteError(
-                rows.name,
-                value,
-                rows.first_row + start + row,
-                column if has_columns else None,
-                rows.names,
-            )
-    rows = blocks[0][0]
-    return ValueError(f"The result for {rows.name} overflows {rows.dtype}; use smaller units.")
+        if not xp.all(finite := xp.isfinite(block)):
+            value, row, column = _first(~finite, block, rows, start)
+            kind = "NaN" if np.isnan(value) else "an infinite value"
+            return NotFiniteError(rows.name, kind, row, column, rows.names)
+    rows, block = blocks[0]
+    if isinstance(signal, Refused):
+        mask, reason = signal.args
+        value, row, column = _first(mask, block, rows, start)
+        return ValueError(
+            f"{rows.name} has {value:g} at {name_place(row, column, rows.names)}. {reason}"
+        )
+    return ValueError(f"The result for {rows.name} is not finite in {rows.dtype}; use other units.")
 
 
 def tiled(formula: Function) -> Function:

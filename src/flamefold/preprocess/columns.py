@@ -10,7 +10,9 @@ from flamefold._engine import (
     Rows,
     accelerated,
     as_rows,
+    as_small,
     beside,
+    choice,
     dispatched,
     namespace,
     number,
@@ -47,3 +49,34 @@ def remove_constant_vars(
     constant = moments(rows).nearly_constant(*tolerances)
     removed, retained = np.flatnonzero(constant), np.flatnonzero(~constant)
     return take_columns(rows, retained).result(), removed.tolist(), retained.tolist()
+
+
+_CRITERIA = {"mean": "mean", "min": "minimum", "max": "maximum", "std": "std", "var": "std"}
+
+
+@dispatched
+def order_variables(
+    X: ArrayLike, method: str | ArrayLike = "mean", descending: bool = True
+) -> tuple[Array, list[int]]:
+    """Reorder the columns.
+
+    Args:
+        X: Observations in rows, variables in columns.
+        method: The statistic to sort by ("mean", "min", "max", "std" or "var"), or the column
+            numbers in the order wanted, which is used as it is.
+        descending: Put the largest statistic first, by reversing the stable ascending order.
+
+    Returns:
+        The reordered matrix, and the number that each of its columns had in X.
+    """
+    rows = as_rows(X)
+    summary = moments(rows)
+    if isinstance(method, str):
+        statistic = getattr(summary, _CRITERIA[choice("method", method, _CRITERIA)])
+        order = np.argsort(statistic, kind="stable")[:: -1 if descending else 1]
+    else:
+        order = as_small(method, "method")
+        if not np.array_equal(np.sort(order), np.arange(rows.width)):
+            raise ValueError(f"method must list each column from 0 to {rows.width - 1} once.")
+    order = order.astype(np.int64)
+    return take_columns(rows, order).result(), order.tolist()

@@ -1,4 +1,4 @@
-"""Weights that make rare states count as much as common ones (Coussement, Gicquel, Parente, 2012)."""
+"""Weights that make rare states count as much as common ones."""
 
 import numpy as np
 

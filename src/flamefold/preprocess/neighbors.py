@@ -52,8 +52,9 @@ class DensityEstimation(ReadOnly):
             column = self._average.as_column()
             summary, middle = moments(column), median(column, None, len(column))
             print(
-                f"Mean distances to {self.n_neighbors} neighbours: smallest {summary.minimum[0]:.6g}, "
-                f"median {middle[0]:.6g}, mean {summary.mean[0]:.6g}, largest {summary.maximum[0]:.6g}."
+                f"Mean distances to {self.n_neighbors} neighbours: "
+                f"smallest {summary.minimum[0]:.6g}, median {middle[0]:.6g}, "
+                f"mean {summary.mean[0]:.6g}, largest {summary.maximum[0]:.6g}."
             )
         return self._average.map(_copy).result()
 

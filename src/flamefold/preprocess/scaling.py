@@ -1,10 +1,14 @@
 """Centring and scaling."""
 
+from collections.abc import Mapping
+from typing import Any, Self
+
 import numpy as np
 
 from flamefold._engine import Array, ArrayLike, ReadOnly, as_rows, as_small, as_weights, dispatched
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
+from flamefold._summaries.stored import stored_array
 from flamefold.preprocess.columns import take_columns
 
 
@@ -73,11 +77,26 @@ class PreProcessing(ReadOnly):
         retained = np.flatnonzero(~constant)
         fitted = fit_scaling(rows, summary, scaling, nocenter, weights, constant).only(retained)
         removed = take_columns(rows, retained)
-        self.X_removed, self.X_cs = removed.result(), fitted.apply(removed).result()
+        self._rows = {"X_removed": removed.result(), "X_cs": fitted.apply(removed).result()}
         self.X_center, self.X_scale = map(rows.caller.copy, (fitted.center, fitted.scale))
         self.idx_removed: list[int] = np.flatnonzero(constant).tolist()
         self.idx_retained: list[int] = retained.tolist()
         self._scaling = fitted
+
+    @property
+    def X_removed(self) -> Array:
+        return self._row_sized("X_removed")
+
+    @property
+    def X_cs(self) -> Array:
+        return self._row_sized("X_cs")
+
+    def _row_sized(self, name: str) -> Array:
+        if name not in self._rows:
+            raise ValueError(
+                f"{name} is gone: a saved PreProcessing does not keep the rows it was fitted on."
+            )
+        return self._rows[name]
 
     @dispatched
     def transform(self, X: ArrayLike) -> Array:
@@ -85,3 +104,22 @@ class PreProcessing(ReadOnly):
         rows = as_rows(X, width=len(self.idx_removed) + len(self.idx_retained))
         kept = take_columns(rows, np.array(self.idx_retained))
         return self._scaling.apply(kept).result()
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "removed": self.idx_removed,
+            "center": self._scaling.center,
+            "scale": self._scaling.scale,
+        }
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        self, kept, removed = cls.__new__(cls), len(state["center"]), set(state["removed"])
+        self._rows, columns = {}, range(kept + len(removed))
+        self._scaling = Scaling(*(stored_array(state, k, (kept,)) for k in ("center", "scale")))
+        self.X_center, self.X_scale = self._scaling.center.copy(), self._scaling.scale.copy()
+        self.idx_removed = [column for column in columns if column in removed]
+        self.idx_retained = [column for column in columns if column not in removed]
+        if len(self.idx_retained) != kept:
+            raise ValueError("a removed column is out of range")
+        return self

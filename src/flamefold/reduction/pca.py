@@ -1,6 +1,8 @@
 """Principal component analysis of centred and scaled data."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,10 +18,12 @@ from flamefold._engine import (
     namespace,
     to_host,
 )
+from flamefold._engine.callers import Caller
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import Moments, moments, warn_of_noise
 from flamefold._summaries.projection import project, project_block
-from flamefold._summaries.scales import fit_scaling, scaling_name
+from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
+from flamefold._summaries.stored import stored_array
 from flamefold.reduction.components import count_components, find_components
 
 
@@ -191,6 +195,33 @@ class PCA(ReadOnly):
         )
         errors = rows.reduce(_squared_errors, self._scaling.center, *maps, unit) / len(rows)
         return rows.caller.copy(np.where(constant, errors < 1e-24, 1 - errors))
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "scaling": self.scaling,
+            "n_components": self.n_components,
+            "n_components_init": self.n_components_init,
+            "center": self._scaling.center,
+            "scale": self._scaling.scale,
+            "eigenvalues": self._spectrum.values,
+            "eigenvectors": self._spectrum.vectors,
+            "moments": self._summary.state(),
+        }
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        self, width, count = cls.__new__(cls), len(state["center"]), len(state["eigenvalues"])
+        self._scaling = Scaling(*(stored_array(state, k, (width,)) for k in ("center", "scale")))
+        self._spectrum = spectrum.Spectrum(
+            stored_array(state, "eigenvalues", (count,)),
+            stored_array(state, "eigenvectors", (width, count)),
+        )
+        self._summary = Moments.restore(state["moments"], width)
+        self._caller, self._training = Caller(), None
+        self.scaling, self.n_variables = scaling_name(state["scaling"]), width
+        self.n_components = state["n_components"]
+        self.n_components_init = int(state["n_components_init"])
+        return self
 
 
 def _agree(now: Moments, then: Moments) -> bool:

@@ -1,0 +1,1 @@
+"""What all figures share. Matplotlib is imported only when one is drawn."""

@@ -1,0 +1,103 @@
+"""Making, filling and saving figures."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from flamefold._drawing.points import Points
+
+Axes = Any
+FileName = str | os.PathLike[str]
+
+VECTOR_POINTS = 3000  # More points than this become an image inside a PDF or an SVG.
+MOST_LEGEND_ENTRIES = 60
+
+
+def new_axes(
+    given: Axes | None, size: Sequence[float], count: int = 1, **options: Any
+) -> list[Axes]:
+    """The caller's axes, or those of a new pyplot figure."""
+    if given is None:
+        import matplotlib.pyplot as plt
+
+        shared = count > 1
+        given = plt.subplots(
+            1,
+            count,
+            figsize=size,
+            layout="constrained",
+            sharex=shared,
+            sharey=shared,
+            subplot_kw=options,
+        )[1]
+    axes = list(np.ravel(given))
+    if len(axes) != count or (options and not hasattr(axes[0], "set_zlabel")):
+        raise ValueError(f"ax must be {count} Matplotlib axes{' in 3-D' * bool(options)}.")
+    return axes
+
+
+def marker_area(count: int) -> float:
+    """Smaller markers for more points."""
+    return float(np.clip(2e4 / max(count, 1), 2, 30))
+
+
+def scatter(ax: Axes, values: np.ndarray, **style: Any) -> Any:
+    style.setdefault("rasterized", values.shape[1] > VECTOR_POINTS)
+    return ax.scatter(*values, linewidths=0, **style)
+
+
+def scatter_clusters(
+    ax: Axes,
+    points: Points,
+    names: Sequence[int],
+    populations: np.ndarray,
+    color_map: Any,
+    *,
+    alphas: Sequence[float] | None = None,
+    area: float | None = None,
+    markerscale: float | None = None,
+    legend: bool = True,
+) -> None:
+    """Draw small clusters last and with larger markers, so that they stay visible."""
+    import matplotlib
+
+    colors = matplotlib.colormaps.get_cmap(color_map)(np.linspace(0, 1, len(names)))
+    order = np.argsort(points.labels, kind="stable")
+    borders = np.searchsorted(points.labels[order], np.arange(1, len(names)))
+    members, handles = np.split(points.values[:, order], borders, axis=1), {}
+    for i in np.argsort(-populations, kind="stable"):
+        handles[i] = scatter(
+            ax,
+            members[i],
+            color=colors[i],
+            s=area or marker_area(min(len(order), 20 * members[i].shape[1])),
+            alpha=1 if alphas is None else alphas[i],
+            label=f"$k_{{{names[i]}}}$: {populations[i]:,}",
+            rasterized=len(order) > VECTOR_POINTS,
+        )
+    if legend:
+        shown = [handles[i] for i in range(min(len(names), MOST_LEGEND_ENTRIES))]
+        box = ax.legend(
+            handles=shown,
+            title="Rows"
+            if len(shown) == len(names)
+            else f"Rows, first {len(shown)} of {len(names)}",
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.11),
+            ncols=min(len(shown), 4),
+            frameon=False,
+            markerscale=markerscale,
+        )
+        for handle in box.legend_handles if markerscale is None else ():
+            handle.set_sizes([40])
+
+
+def finish(ax: Axes, save_filename: FileName | None) -> Any:
+    """Save the figure if asked, and return pyplot."""
+    import matplotlib.pyplot as plt
+
+    if save_filename is not None:
+        ax.get_figure(root=True).savefig(save_filename, dpi=150)
+    return plt

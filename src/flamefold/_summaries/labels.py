@@ -1,0 +1,105 @@
+"""Which labels a vector has, how often, and renumbering them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flamefold._engine import (
+    FIRST_ROW,
+    Array,
+    ArrayLike,
+    Rows,
+    as_integers,
+    beside,
+    count_labels,
+    device_of,
+    extremes,
+    namespace,
+    to_host,
+)
+
+SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for.
+
+
+@dataclass(frozen=True)
+class Census:
+    """The labels that occur, in order, and the number of rows with each."""
+
+    labels: np.ndarray
+    counts: np.ndarray
+
+    def __add__(self, other: "Census") -> "Census":
+        if np.array_equal(self.labels, other.labels):
+            return Census(self.labels, self.counts + other.counts)
+        labels = np.union1d(self.labels, other.labels)
+        counts = np.zeros(len(labels), np.int64)
+        for part in (self, other):
+            counts[np.searchsorted(labels, part.labels)] += part.counts
+        return Census(labels, counts)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def _count(block: Array) -> Census:
+    xp = namespace(block)
+    if int(xp.min(block)) >= 0 and (top := int(xp.max(block))) < SMALL:
+        counts = count_labels(block, top + 1)
+        return Census(np.flatnonzero(counts), counts[counts > 0])
+    labels, counts = map(to_host, xp.unique_counts(block))
+    order = np.argsort(labels)
+    return Census(labels[order], counts[order])
+
+
+def census(labels: Rows) -> Census:
+    return labels.reduce(_count)
+
+
+def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) -> None:
+    xp = namespace(block)
+    places = block if old is None else xp.searchsorted(beside(block, old), block)
+    out[...] = xp.take(beside(block, new), places)
+
+
+def relabel(labels: Rows, old: np.ndarray, new: np.ndarray) -> Rows:
+    """A copy with `new[i]` for `old[i]`, where `old` lists all the labels in order."""
+    if old[0] < 0 or old[-1] >= SMALL:
+        return labels.map(_relabel, old, new)
+    table = np.zeros(old[-1] + 1, np.int64)
+    table[old] = new
+    return labels.map(_relabel, None, table)
+
+
+def consecutive(labels: Rows) -> tuple[Rows, Census]:
+    """The labels renumbered from 0 without gaps (themselves, if they are), and their census."""
+    found = census(labels)
+    if found.labels[0] == 0 and found.labels[-1] == len(found) - 1:
+        return labels, found
+    return relabel(labels, found.labels, np.arange(len(found))), found
+
+
+def as_row_numbers(indices: ArrayLike, name: str, rows: int) -> Array:
+    """Numbers of rows, sorted, on the device that they came from. There may be none."""
+    if (indices.shape if hasattr(indices, "shape") else np.shape(indices))[:1] == (0,):
+        return np.empty(0, np.int64)
+    vector = as_integers(indices, name)
+    span = extremes(vector)
+    if span.minimum < 0 or span.maximum >= rows:
+        stray = span.minimum if span.minimum < 0 else span.maximum
+        raise ValueError(f"{name} must hold row numbers from 0 to {rows - 1}, not {stray}.")
+    device = device_of(vector.data)
+    return device.xp.sort(vector.gather(device), stable=False)
+
+
+def _unlabel(block: Array, out: Array, first_row: int, numbers: Array, keep: bool) -> None:
+    span = beside(numbers, [first_row, first_row + block.shape[0]])
+    start, stop = to_host(namespace(numbers).searchsorted(numbers, span)).tolist()
+    device, xp = device_of(block), namespace(block)
+    listed = xp.zeros(block.shape, dtype=xp.bool, device=block.device)
+    device.put(listed, device.take(numbers[start:stop]) - first_row, True)
+    out[...] = xp.where(listed == keep, block, -1)
+
+
+def restricted(labels: Rows, numbers: Array, *, keep: bool) -> Rows:
+    """A copy with −1 for the rows in `numbers`, or for all the others if `keep`."""
+    return labels.map(_unlabel, FIRST_ROW, numbers, keep)

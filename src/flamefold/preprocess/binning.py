@@ -1,0 +1,81 @@
+"""Clustering rows by the value of one variable.
+
+Bins are closed on the left, and the last also holds the maximum. Each function returns `idx`, each
+row's bin, and the k + 1 `borders`. Labels skip empty bins, with a warning.
+"""
+
+import numpy as np
+
+from flamefold._engine import Array, ArrayLike, Rows, as_vector, dispatched, extremes, warn
+from flamefold._summaries.bins import bin_labels
+from flamefold._summaries.labels import Census, consecutive
+from flamefold.preprocess import borders as place
+
+
+def occupied_bins(vector: Rows, borders: np.ndarray, verbose: bool) -> tuple[Rows, Census]:
+    """Consecutive labels, and the bins that they stand for."""
+    labels, occupied = consecutive(bin_labels(vector, borders))
+    if empty := len(borders) - 1 - len(occupied):
+        warn(
+            f"{empty} of {len(borders) - 1} bins are empty, so the others are renumbered from 0 to "
+            f"{len(occupied) - 1} and no longer match the borders one to one."
+        )
+    if verbose:
+        for label, (i, count) in enumerate(zip(occupied.labels, occupied.counts, strict=True)):
+            print(f"Bin {label}: {count} rows from {borders[i]:.6g} to {borders[i + 1]:.6g}")
+    return labels, occupied
+
+
+def _binned(vector: Rows, borders: np.ndarray, verbose: bool) -> tuple[Array, list[float]]:
+    return occupied_bins(vector, borders, verbose)[0].result(), borders.tolist()
+
+
+@dispatched
+def variable_bins(var: ArrayLike, k: int, verbose: bool = False) -> tuple[Array, list[float]]:
+    """Cut a variable's range into k bins of equal width. Returns labels and borders."""
+    vector = as_vector(var, "var")
+    return _binned(vector, place.equal(extremes(vector), k), verbose)
+
+
+@dispatched
+def predefined_variable_bins(
+    var: ArrayLike, split_values: ArrayLike, verbose: bool = False
+) -> tuple[Array, list[float]]:
+    """Cut a variable's range at the given values, each of which starts a bin."""
+    vector = as_vector(var, "var")
+    return _binned(vector, place.predefined(extremes(vector), split_values), verbose)
+
+
+@dispatched
+def mixture_fraction_bins(
+    Z: ArrayLike, k: int, Z_stoich: float, verbose: bool = False
+) -> tuple[Array, list[float]]:
+    """Cut the mixture fraction at `Z_stoich`, and each side into half of the k bins.
+
+    An odd bin goes to the rich side if `Z_stoich` is at most 0.5, and otherwise to the lean side.
+    """
+    vector = as_vector(Z, "Z")
+    return _binned(vector, place.lean_and_rich(extremes(vector), k, Z_stoich), verbose)
+
+
+@dispatched
+def zero_neighborhood_bins(
+    var: ArrayLike,
+    k: int,
+    zero_offset_percentage: float = 0.1,
+    split_at_zero: bool = False,
+    verbose: bool = False,
+) -> tuple[Array, list[float]]:
+    """Give the values near zero, such as idle source terms, a bin of their own.
+
+    Args:
+        var: A vector with values of both signs.
+        k: The number of bins in all: at least 3, or 4 with `split_at_zero`. The two outer sides
+            share the rest equally, and an odd bin goes to the longer side.
+        zero_offset_percentage: How far "near zero" reaches, as a percentage of the range.
+        split_at_zero: Make two bins near zero, one for each sign.
+        verbose: Print each bin's borders and population.
+    """
+    vector = as_vector(var, "var")
+    borders = place.around_zero(extremes(vector), k, zero_offset_percentage, split_at_zero)
+    return _binned(vector, borders, verbose)

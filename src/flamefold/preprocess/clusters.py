@@ -1,0 +1,92 @@
+"""Working with a vector of cluster labels. Results list the labels that occur, in order."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    as_integers,
+    as_rows,
+    as_weights,
+    beside,
+    dispatched,
+    integer,
+    namespace,
+    split,
+)
+from flamefold._summaries.binned import binned_moments, statistics
+from flamefold._summaries.labels import census, consecutive, relabel
+
+
+@dispatched
+def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]:
+    """Renumber the labels from 0 without gaps, in their order. Also returns how many there are."""
+    labels = as_integers(idx, "idx")
+    old = census(labels).labels
+    if verbose:
+        print(f"{len(old)} clusters, labelled {old[0]} to {old[-1]}, are now 0 to {len(old) - 1}.")
+    return relabel(labels, old, np.arange(len(old))).result(), len(old)
+
+
+@dispatched
+def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
+    """Replace each label that is a key with its value, all at once: swap or merge clusters."""
+    labels = as_integers(idx, "idx")
+    old = census(labels).labels
+    if not isinstance(dictionary, Mapping):
+        raise ValueError("dictionary must be a dict from old labels to new ones.")
+    new = dict(zip(old.tolist(), old.tolist(), strict=True))
+    for key, value in dictionary.items():
+        if integer("A key of dictionary", key) not in new:
+            raise ValueError(f"dictionary has the key {key}, but its keys must be labels in idx.")
+        new[int(key)] = integer("A value of dictionary", value, -(2**63), 2**63 - 1)
+    return relabel(labels, old, np.array(list(new.values()))).result()
+
+
+@dispatched
+def get_populations(idx: ArrayLike) -> list[int]:
+    """The number of rows in each cluster."""
+    return census(as_integers(idx, "idx")).counts.tolist()
+
+
+@dispatched
+def get_centroids(X: ArrayLike, idx: ArrayLike, *, weights: ArrayLike | None = None) -> Array:
+    """The mean of each cluster's rows, optionally weighted: one row for each cluster."""
+    rows = as_rows(X)
+    labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
+    summary = binned_moments(rows, labels, len(found), as_weights(weights, rows))
+    return rows.caller.copy(*statistics(summary, "mean"))
+
+
+@dispatched
+def get_partition(X: ArrayLike, idx: ArrayLike) -> tuple[list[Array], list[Array]]:
+    """Each cluster's rows of X, and their numbers in X."""
+    rows = as_rows(X)
+    labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
+    numbers, parts = split(labels, len(found), rows)
+    return list(map(rows.caller.export, parts)), list(map(rows.caller.export, numbers))
+
+
+def _distance(block: Array, out: Array, labels: Array, centroids: np.ndarray, unit: float) -> None:
+    xp = namespace(block)
+    gaps = xp.take(beside(block, centroids), labels, axis=0)
+    gaps -= block
+    gaps /= unit
+    out[:, 0] = xp.sqrt(xp.vecdot(gaps, gaps))
+
+
+@dispatched
+def get_average_centroid_distance(X: ArrayLike, idx: ArrayLike, weighted: bool = False) -> float:
+    """The mean distance from a row to its cluster's centroid.
+
+    It is the plain mean of the clusters' own means, or if `weighted`, the mean over all rows.
+    """
+    rows = as_rows(X)
+    labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
+    summary = binned_moments(rows, labels, len(found))
+    unit = float(summary.range.max()) or 1.0
+    distances = rows.map(_distance, labels, summary.mean, unit, row=(1,), dtype=np.float64)
+    means = binned_moments(distances, labels, len(found)).mean[:, 0]
+    return float(np.average(means, weights=found.counts if weighted else None)) * unit

@@ -1,0 +1,64 @@
+"""Statistics of each variable within the bins of another."""
+
+from flamefold._engine import (
+    ArrayLike,
+    ReadOnly,
+    as_rows,
+    as_vector,
+    as_weights,
+    dispatched,
+    extremes,
+)
+from flamefold._summaries.binned import binned_moments, statistics
+from flamefold.preprocess import borders as place
+from flamefold.preprocess.binning import occupied_bins
+
+
+class ConditionalStatistics(ReadOnly):
+    """The mean, extremes and standard deviation of each column, in each occupied bin.
+
+    Args:
+        X: Observations in rows, variables in columns.
+        conditioning_variable: The vector whose range is cut into bins.
+        k: The number of equal bins.
+        split_values: Where to cut instead.
+        verbose: Print each bin's borders and population.
+        weights: How much each row counts; the density gives Favre statistics.
+
+    Attributes:
+        idx: Each row's bin, counting the occupied ones only.
+        borders: The borders of all the bins.
+        centroids, counts: The middle and the number of rows of each occupied bin.
+        conditional_mean, conditional_minimum, conditional_maximum, conditional_standard_deviation:
+            One row for each occupied bin, and one column for each of X.
+    """
+
+    @dispatched
+    def __init__(
+        self,
+        X: ArrayLike,
+        conditioning_variable: ArrayLike,
+        k: int = 20,
+        split_values: ArrayLike | None = None,
+        verbose: bool = False,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        rows = as_rows(X)
+        vector = as_vector(conditioning_variable, "conditioning_variable", length=len(rows))
+        span, weights = extremes(vector), as_weights(weights, rows)
+        borders = (
+            place.equal(span, k) if split_values is None else place.predefined(span, split_values)
+        )
+        labels, occupied = occupied_bins(vector, borders, verbose)
+        summary = binned_moments(rows, labels, len(occupied), weights)
+        self.idx = rows.caller.export(labels.data)
+        self.borders: list[float] = borders.tolist()
+        self.centroids: list[float] = (borders[:-1] / 2 + borders[1:] / 2)[occupied.labels].tolist()
+        self.counts = rows.caller.copy(occupied.counts)
+        (
+            self.conditional_mean,
+            self.conditional_minimum,
+            self.conditional_maximum,
+            self.conditional_standard_deviation,
+        ) = map(rows.caller.copy, statistics(summary, "mean", "minimum", "maximum", "std"))

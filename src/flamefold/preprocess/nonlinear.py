@@ -1,0 +1,176 @@
+"""Power, logarithmic and zero-pivot transforms."""
+
+import math
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    Rows,
+    accelerated,
+    as_rows,
+    as_small,
+    beside,
+    choice,
+    dispatched,
+    namespace,
+    number,
+    tiled,
+)
+from flamefold._engine.faults import Refused
+from flamefold._summaries.moments import moments
+
+
+def _finite(values: Array) -> bool:
+    xp = namespace(values)
+    return bool(xp.all(xp.isfinite(values)))
+
+
+def _power(x: Array, power: float, offset: float) -> Array:
+    """sign(x) × (|x|^power + offset)"""
+    xp = namespace(x)
+    size = xp.abs(x)
+    size **= power
+    if offset:
+        size += offset
+    size *= xp.sign(x)
+    return size
+
+
+@tiled
+def _power_transform(
+    x: Array, out: Array, power: float, shift: float, jump: float, invert: bool
+) -> bool:
+    xp = namespace(x)
+    if invert:
+        out[...] = _power(x - jump * xp.sign(x) if jump else x, 1 / power, 0.0) - shift
+    else:
+        out[...] = _power(x + shift if shift else x, power, jump)
+    return _finite(out) and (power > 0 or _finite(x))
+
+
+@dispatched
+def power_transform(
+    X: ArrayLike,
+    transform_power: float,
+    transform_shift: float = 0.0,
+    transform_sign_shift: float = 0.0,
+    invert: bool = False,
+) -> Array:
+    """sign(y) × (|y|^α + s₂), where y = X + s₁.
+
+    Args:
+        X: A matrix or a vector.
+        transform_power: α, which must not be 0.
+        transform_shift: s₁.
+        transform_sign_shift: s₂.
+        invert: Undo the transform instead.
+    """
+    power = number("transform_power", transform_power)
+    if power == 0:
+        raise ValueError("transform_power must be a number other than 0.")
+    shift = number("transform_shift", transform_shift)
+    jump = number("transform_sign_shift", transform_sign_shift)
+    return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
+
+
+@tiled
+def _logarithm(x: Array, out: Array, decimal: bool) -> bool:
+    xp = namespace(x)
+    out[...] = xp.log10(x) if decimal else xp.log(x)
+    return _finite(out)
+
+
+@tiled
+def _symlog(x: Array, out: Array, threshold: float) -> bool:
+    xp = namespace(x)
+    size = xp.abs(x)
+    out[...] = xp.where(size > threshold, xp.sign(x) * xp.log10(size), x)
+    return _finite(out)
+
+
+@tiled
+def _continuous_symlog(x: Array, out: Array, threshold: float) -> bool:
+    xp = namespace(x)
+    size = xp.abs(xp.astype(x, xp.float64, copy=False))
+    size /= threshold
+    size = xp.log1p(size)
+    size /= math.log(10)
+    out[...] = xp.copysign(xp.astype(size, x.dtype, copy=False), x)
+    return _finite(out)
+
+
+def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
+    if _logarithm(x, out, decimal):
+        return True
+    raise Refused(
+        x <= 0, "It has no logarithm; method='continuous-symlog' takes zero and negative values."
+    )
+
+
+@dispatched
+def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) -> Array:
+    """Take logarithms.
+
+    Args:
+        X: A matrix or a vector.
+        method: "log" (base 10) or "ln", for positive values. "continuous-symlog" is
+            sign(x) × log₁₀(1 + |x| / threshold). "symlog" is sign(x) × log₁₀|x| where |x| is above
+            the threshold and x elsewhere; it is not monotonic, so prefer "continuous-symlog".
+        threshold: The size under which the two symmetric logarithms are linear.
+    """
+    rows = as_rows(X)
+    method = choice("method", method, ("log", "ln", "symlog", "continuous-symlog"))
+    if method in ("log", "ln"):
+        return rows.map(_checked_logarithm, method == "log").result()
+    threshold = number("threshold", threshold, 0, strict=True)
+    return rows.map(_symlog if method == "symlog" else _continuous_symlog, threshold).result()
+
+
+@accelerated
+def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, invert: bool) -> bool:
+    xp = namespace(x)
+    scale = xp.where(x > 0, beside(x, positive), beside(x, negative))
+    out[...] = xp.astype(x * scale if invert else x / scale, out.dtype, copy=False)
+    return _finite(out)
+
+
+def pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, *, invert: bool = False) -> Rows:
+    """A side of zero on which a column had no values is not scaled."""
+    scales = np.where(maximum > 0, maximum, 1.0), np.where(minimum < 0, -minimum, 1.0)
+    return rows.map(pivot, *scales, invert)
+
+
+@dispatched
+def zero_pivot_transform(
+    X: ArrayLike, method: str = "-1to1", verbose: bool = False
+) -> tuple[Array, Array, Array]:
+    """Scale each column into [−1, 1] and keep zero in place.
+
+    Positive values are divided by the column's maximum, and negative ones by |minimum|.
+
+    Returns:
+        The result, each column's maximum, and each column's minimum.
+    """
+    rows, _ = as_rows(X), choice("method", method, ["-1to1"])
+    summary = moments(rows)
+    result = pivoted(rows, summary.maximum, summary.minimum).result()
+    if verbose:
+        for j, (low, high) in enumerate(zip(summary.minimum, summary.maximum, strict=True)):
+            print(f"{rows.name_columns([j])} ran from {low:.6g} to {high:.6g}")
+    return result, rows.caller.copy(summary.maximum), rows.caller.copy(summary.minimum)
+
+
+@dispatched
+def invert_zero_pivot_transform(
+    X_transformed: ArrayLike,
+    maximum_positive: ArrayLike,
+    minimum_negative: ArrayLike,
+    method: str = "-1to1",
+) -> Array:
+    """Undo `zero_pivot_transform`, given its three results."""
+    rows, _ = as_rows(X_transformed, "X_transformed"), choice("method", method, ["-1to1"])
+    maximum = as_small(maximum_positive, "maximum_positive", rows.width)
+    minimum = as_small(minimum_negative, "minimum_negative", rows.width)
+    return pivoted(rows, maximum, minimum, invert=True).result()

@@ -1,0 +1,162 @@
+"""How large a random sample must be to stand for the whole data."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    as_rows,
+    as_small,
+    beside,
+    choice,
+    device_of,
+    dispatched,
+    integer,
+    namespace,
+    to_host,
+)
+from flamefold._summaries.draws import as_seed, row_keys
+from flamefold._summaries.moments import moments
+from flamefold._summaries.quantiles import median
+from flamefold.preprocess.sampling import percent_of
+
+METHODS = ("kl-divergence", "mean", "median", "variance", "std")
+BATCH_VALUES = 2**16  # Short samples are worked on side by side.
+
+
+def _medians(samples: Array) -> np.ndarray:
+    xp, middle = namespace(samples), samples.shape[1] // 2
+    parted = device_of(samples).partition(samples, middle)
+    upper = parted[:, middle]
+    lower = upper if samples.shape[1] % 2 else xp.max(parted[:, :middle], axis=1)
+    return to_host(lower + (upper - lower) / 2)
+
+
+def _prefix_moments(z: Array, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means and variances of the first so many values of each row, one row for each size."""
+    xp, shifted = namespace(z), z - z[:, :1]
+    linear, squares = (
+        to_host(xp.take(xp.cumulative_sum(terms, axis=1), beside(z, sizes - 1), axis=1)) / sizes
+        for terms in (shifted, shifted * shifted)
+    )
+    return (linear + to_host(z[:, :1])).T, np.maximum(squares - linear**2, 0).T
+
+
+def _divergences(z: Array, sizes: np.ndarray) -> np.ndarray:
+    """Medians of p ln(p / q) − p + q, where p is the standard normal density and q the sample's."""
+    xp, log_p = namespace(z), -0.5 * z * z
+    p, found = xp.exp(log_p), []
+    for size, mean, variance in zip(sizes.tolist(), *_prefix_moments(z, sizes), strict=True):
+        log_q = z[:, :size] - beside(z, mean[:, None])
+        log_q *= log_q
+        log_q *= beside(z, -0.5 / variance[:, None])
+        log_q -= beside(z, 0.5 * np.log(variance[:, None]))
+        terms = log_p[:, :size] - log_q
+        terms -= 1.0
+        terms *= p[:, :size]
+        terms += xp.exp(log_q)
+        found.append(np.where(variance > 0, _medians(terms), np.inf))
+    return np.array(found) / math.sqrt(2 * math.pi)
+
+
+def _resample(
+    x: Array, mean: float, std: float, method: str, sizes: np.ndarray, seeds: Sequence[int]
+) -> np.ndarray:
+    """The statistic for each size (rows) and seed. A seed's samples are prefixes of one shuffle."""
+    xp, step = namespace(x), max(BATCH_VALUES // x.shape[0], 1)
+    x = xp.astype(x, xp.float64, copy=False)
+
+    @np.errstate(all="ignore")
+    def batch(first: int) -> np.ndarray:
+        orders = (
+            xp.argsort(row_keys(x, 0, seed), stable=False) for seed in seeds[first : first + step]
+        )
+        shuffled = xp.stack([xp.take(x, order[: int(sizes[-1])]) for order in orders])
+        if method == "median":
+            return np.array([_medians(shuffled[:, :size]) for size in sizes.tolist()])
+        z = (shuffled - mean) / (std or 1.0)
+        if method == "kl-divergence":
+            return _divergences(z, sizes) / std if std else np.zeros((len(sizes), z.shape[0]))
+        means, variances = _prefix_moments(z, sizes)
+        return {
+            "mean": mean + means * std,
+            "std": np.sqrt(variances) * std,
+            "variance": variances * std * std,
+        }[method]
+
+    return np.hstack(list(device_of(x).each(batch, range(0, len(seeds), step))))
+
+
+@dispatched
+def representative_sample_size(
+    depvars: ArrayLike,
+    percentages: ArrayLike,
+    thresholds: ArrayLike,
+    variable_names: Sequence[str] | None = None,
+    method: str = "kl-divergence",
+    statistics: str = "median",
+    n_resamples: int = 10,
+    random_seed: int | None = None,
+    verbose: bool = False,
+) -> tuple[list[int], Array, Array]:
+    """Find, for each variable, the sample size from which on a statistic is close enough.
+
+    Args:
+        depvars: The variables, in columns.
+        percentages: The sample sizes to try, ascending, above 0 and at most 100.
+        thresholds: For each variable, how far the statistic may be from its value on all rows.
+        variable_names: What `verbose` calls the variables.
+        method: "mean", "median", "variance", "std", or "kl-divergence": the median, over the
+            sample's points, of the divergence between the normal densities fitted to all rows and
+            to the sample.
+        statistics: How the resamples are combined: "min", "max", "mean" or "median".
+        n_resamples: How many samples of each size are drawn.
+        random_seed: The same seed gives the same samples on every back end.
+        verbose: Print each variable's result.
+
+    Returns:
+        For each variable, the lowest index into `percentages` from which every larger one passes,
+        or −1; those sample sizes (or −1) with the shape (1, variables); and the statistic with the
+        shape (percentages, variables).
+    """
+    rows, method = as_rows(depvars, "depvars"), choice("method", method, METHODS)
+    combine = getattr(np, choice("statistics", statistics, ("min", "max", "mean", "median")))
+    percentages, limits = (
+        as_small(percentages, "percentages"),
+        as_small(thresholds, "thresholds", rows.width),
+    )
+    sizes = np.array(
+        [percent_of(len(rows), value, "percentages") for value in percentages.tolist()]
+    )
+    if not len(sizes) or sizes[0] < 1 or (np.diff(percentages) < 0).any():
+        raise ValueError(f"percentages must ascend, from at least {100 / len(rows):g} (one row).")
+    if (limits < 0).any():
+        raise ValueError("thresholds must not be negative.")
+    names = range(rows.width) if variable_names is None else variable_names
+    if len(names) != rows.width:
+        raise ValueError(f"variable_names must have {rows.width} names, not {len(names)}.")
+    count = integer("n_resamples", n_resamples, 1, 10**6)
+    seeds = np.random.SeedSequence(as_seed(random_seed)).generate_state(count, np.uint64).tolist()
+
+    summary = moments(rows)
+    spreads = enumerate(zip(summary.mean.tolist(), summary.std.tolist(), strict=True))
+    tried = [rows.column(j).whole(_resample, *pair, method, sizes, seeds) for j, pair in spreads]
+    values = combine(tried, axis=2).T
+    if method == "median":
+        truth = median(rows, None, len(rows))
+    else:
+        truth = {"mean": summary.mean, "std": summary.std, "variance": summary.std**2}.get(
+            method, 0.0
+        )
+    passes = (np.abs(values - truth) <= limits) | (sizes == len(rows))[:, None]
+    passing = np.cumprod(passes[::-1], axis=0).sum(axis=0)
+    indices = np.where(passing > 0, len(sizes) - passing, -1)
+    needed = np.where(passing > 0, sizes[indices], -1)
+    if verbose:
+        for name, size in zip(names, needed, strict=True):
+            found = f"{size} rows ({size / len(rows):.1%}) are" if size > 0 else "no size tried is"
+            print(f"Variable {name}: {found} representative.")
+    return indices.tolist(), rows.caller.copy(needed[None, :]), rows.caller.copy(values)

@@ -1,0 +1,110 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import stats
+
+from flamefold import DataSampler
+from libraries import blocks_of
+
+IDX = np.random.default_rng(0).permutation(np.repeat([3, 5, 9], [60, 30, 10]))
+
+
+def populations(rows):
+    return [int(np.sum(IDX[rows] == label)) for label in (3, 5, 9)]
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "train", "test"),
+    [
+        ("number", (20, 1), [6, 6, 6], [54, 24, 4]),
+        ("number", (20, 2), [6, 6, 6], [4, 4, 4]),
+        ("percentage", (25, 1), [15, 7, 2], [45, 23, 8]),
+        ("percentage", (50, 2), [30, 15, 5], [30, 15, 5]),
+        ("percentage", (100, 1), [60, 30, 10], [0, 0, 0]),
+        ("manual", ({0: 10, 1: 0, 2: 50}, "percentage", 2), [6, 0, 5], [6, 0, 5]),
+        ("manual", ({0: 1, 1: 2, 2: 10}, "Number"), [1, 2, 10], [59, 28, 0]),
+    ],
+)
+def test_counts_and_the_same_rows_everywhere(on, method, arguments, train, test):
+    samples = getattr(on(DataSampler)(IDX, random_seed=7), method)(*arguments)
+    assert list(map(populations, samples)) == [train, test]
+    assert not np.intersect1d(*samples).size
+    with blocks_of(1000):
+        plain = getattr(DataSampler(IDX, random_seed=7), method)(*arguments)
+    for got, expected in zip(samples, plain, strict=True):
+        assert_array_equal(got, np.unique(expected))
+
+
+def test_random_ignores_clusters_and_rounds_down_exactly(on):
+    sampler = on(DataSampler)(np.arange(1000) // 7 * 1.0)
+    assert list(map(len, sampler.random(64.1))) == [641, 359]
+    assert list(map(len, sampler.random(np.float32(32.3), 2))) == [323, 323]
+
+
+def test_exact_counts_in_large_clusters():
+    idx = np.random.default_rng(0).integers(0, 5, 600_000)
+    train, test = DataSampler(idx).percentage(30, 2)
+    assert_array_equal(
+        [np.bincount(idx[train]), np.bincount(idx[test])], [np.bincount(idx) * 3 // 10] * 2
+    )
+
+
+def test_fixed_test_rows_come_back_as_given(on, capsys):
+    fixed = np.array([99, 3, 40, 41, 77])
+    sampler = on(DataSampler)(IDX, fixed, 1, verbose=True)
+    for train, test in (sampler.percentage(70, 2), sampler.random(95), sampler.number(15)):
+        assert_array_equal(test, fixed)
+        assert not np.intersect1d(train, fixed).size
+    assert (
+        f"Cluster 0: 42 training and {populations(fixed)[0]} test rows" in capsys.readouterr().out
+    )
+
+
+def test_draws_are_uniform_and_independent_between_clusters():
+    sampler, seen = DataSampler([0, 1, 0, 1, 0, 1, 0, 1]), Counter()
+    for sampler.random_seed in range(1800):
+        seen[tuple(sampler.percentage(50)[0])] += 1
+    pairs = itertools.product(
+        itertools.combinations(range(0, 8, 2), 2), itertools.combinations(range(1, 8, 2), 2)
+    )
+    assert stats.chisquare([seen[tuple(sorted(a + b))] for a, b in pairs]).pvalue > 0.001
+
+
+def test_no_seed_draws_afresh():
+    sampler = DataSampler(IDX)
+    assert not np.array_equal(sampler.random(50)[0], sampler.random(50)[0])
+
+
+def test_attributes_can_be_set_and_later_changes_to_idx_do_not_count():
+    idx = np.zeros(4, int)
+    sampler = DataSampler(idx)
+    idx[:] = 9
+    assert_array_equal(sampler.idx, 0)
+    sampler.idx, sampler.idx_test = [7, 7, 8, 8], [0, 3]
+    assert_array_equal(sampler.percentage(50)[0], [1, 2])
+    with pytest.raises(ValueError, match="idx_test must hold row numbers from 0 to 1, not 3"):
+        sampler.idx = [0, 0]
+
+
+def test_a_rare_cluster_does_not_vanish_in_silence():
+    with pytest.warns(UserWarning, match="No training row comes from cluster 1"):
+        DataSampler([0] * 48 + [1] * 2).percentage(20)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda s: s.number(40), "Cluster 2 can give 10 training rows, not 13.* works is 30"),
+        (lambda s: s.percentage(60, 2), "and as many test rows.* works is 50"),
+        (lambda s: s.random(101), "perc must be a finite number at least 0 and at most 100"),
+        (lambda s: s.random(10, 3), "test_selection_option"),
+        (lambda s: s.manual({3: 1, 5: 1, 9: 1}), "one key for each cluster from 0 to 2"),
+        (lambda s: setattr(s, "random_seed", -1), "random_seed"),
+    ],
+)
+def test_bad_requests(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(DataSampler(IDX))
