@@ -53,7 +53,7 @@ def test_all_that_lies_beside_X_is_carried(tmp_path, save, memory):
     assert table.analysed == tuple(NAMES)
     assert table.names[3:] == ("S_T", "S_H2", "S_CH2(S)", "u_1", "u_2", "day", "id", "case")
     assert table.attributes == {"Z_stoich": 0.03, "W": [2, 1, 14]}
-    assert "'Z_stoich', 'W'" in table.notes[0]
+    assert table.notes[0].endswith("not columns: 'W'")
     np.testing.assert_array_equal(table.matrix("S_*")[:], -X)
     assert table.matrix()[:].flags.aligned
     for name in ("day", "id", "case"):

@@ -116,3 +116,26 @@ def test_a_plain_job_imports_neither_pandas_nor_h5py(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "out.parquet", *inputs]
     assert subprocess.check_output(command, text=True) == "set()\n"
+
+
+def test_take_chooses_rows_and_remembers_their_places(tmp_path, monkeypatch):
+    monkeypatch.setattr("flamefold.io._taken.SPAN_VALUES", 1)
+    X = np.arange(15000.0).reshape(-1, 3)
+    np.save(tmp_path / "X.npy", X)
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(X)) < 0.1)
+    table = read(tmp_path / "X.npy").take(rows).take(np.arange(1, len(rows), 2))
+    assert table.matrix()[3:].tolist() == X[rows[1::2]][3:].tolist()
+    assert table.place(4).endswith(f"X.npy, row {rows[9]}")
+    for wrong in ([2, 1], [0, len(table)], [0.0]):
+        with pytest.raises(ValueError, match="ascending whole numbers"):
+            table.take(wrong)
+
+
+def test_a_matrix_is_added_without_a_copy_and_read_less_some_columns():
+    X = np.arange(20.0).reshape(4, 5)
+    table = Table.from_columns({"n": np.arange(4)}).with_matrix(list("abcde"), X)
+    assert np.shares_memory(table.matrix("b,c,d"), X)
+    assert table.matrix("e,b,c")[1:3].tolist() == X[1:3, [4, 1, 2]].tolist()
+    assert table.renamed({"n": "a", "a": "z"})["z"].tolist() == X[:, 0].tolist()
+    with pytest.raises(ValueError, match="more than one column is named 'a'"):
+        table.renamed({"n": "a"})

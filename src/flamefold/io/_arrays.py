@@ -109,7 +109,8 @@ def tabulate(
             columns += zip(titles, found, strict=True)
     check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
     numeric = [name for name, column in columns if is_numeric(column.type)]
-    notes = [f"{label}: kept as attributes, not columns: {listing(attributes)}"] * bool(attributes)
+    lists = [key for key in attributes if arrays[key].size > 1]
+    notes = [f"{label}: kept as attributes, not columns: {listing(lists)}"] * bool(lists)
     if names and len(names) not in (array.shape[-1] for array in arrays.values() if array.shape):
         attributes["names"] = list(names)
     return Table(

@@ -34,6 +34,13 @@ class Matrix:
         view = view_columns(self._columns, start, stop)
         if view is not None:
             return np.require(view, self.dtype, "A")
+        store, positions = self._columns[0].store, [column.position for column in self._columns]
+        if all(column.store is store for column in self._columns):
+            low = min(positions)
+            around = list(range(low, max(positions) + 1))
+            view = store.view(around, start, stop) if len(around) < 2 * len(positions) else None
+            if view is not None and view.strides[1] == view.itemsize:  # a matrix less a few columns
+                return np.require(view.take(np.subtract(positions, low), axis=1), self.dtype)
         block = np.empty((stop - start, self.shape[1]), self.dtype, order="F")
         for index, values in enumerate(read_columns(self._columns, start, stop)):
             block[:, index] = to_numpy(values)

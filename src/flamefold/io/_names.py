@@ -10,11 +10,11 @@ from flamefold.io._errors import listing
 
 def select(names: Sequence[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
     """The names that `wanted` picks, in the order asked for, each once."""
-    patterns = _split(wanted, names) if isinstance(wanted, str) else wanted
+    patterns = split_patterns(wanted, names) if isinstance(wanted, str) else wanted
     return tuple(dict.fromkeys(name for pattern in patterns for name in _match(pattern, names)))
 
 
-def _split(text: str, names: Sequence[str]) -> list[str]:
+def split_patterns(text: str, names: Sequence[str]) -> list[str]:
     """Split at commas, but not at those within a name such as '1,3-C4H6'."""
     pieces, patterns = text.split(","), []
     while pieces:

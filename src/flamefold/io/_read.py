@@ -68,6 +68,7 @@ def read(
 
     parts = [part for path in inputs for part in _reader(path)(_entry(path), options)]
     table = stack([with_source(part) for part in parts] if len(parts) > 1 else parts)
+    table = replace(table, source=table.names[-1] if len(parts) > 1 else None)
     if not len(table):
         raise ValueError(f"{inputs[0]}: holds no rows; check that it was saved completely")
     if names is not None and not any(name in table or f"X_{name}" in table for name in names):

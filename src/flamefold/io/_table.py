@@ -1,6 +1,6 @@
 """The table of named columns that readers return and writers take."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy
 from flamefold.io._matrix import Matrix, as_matrix
-from flamefold.io._names import select, unknown
+from flamefold.io._names import check_distinct, select, unknown
 from flamefold.io._stores import (
     ArrayStore,
     ArrowStore,
@@ -19,6 +19,7 @@ from flamefold.io._stores import (
     read_columns,
     view_columns,
 )
+from flamefold.io._taken import Taken
 
 Names = str | Iterable[str]
 
@@ -40,6 +41,7 @@ class Table:
         attributes: What the input holds beside its columns, as plain Python values.
         files: Every file that the table was read from.
         notes: What a user should be told about how the files were read.
+        source: The column that says which input each row came from, if there were several.
     """
 
     _columns: Mapping[str, Column]
@@ -48,6 +50,8 @@ class Table:
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     _origins: tuple[Origin, ...] = ()
+    source: str | None = None
+    _takes: tuple[Array, ...] = ()  # the rows that each `take` chose, latest first
 
     @staticmethod
     def from_columns(columns: Mapping[str, Any]) -> "Table":
@@ -125,6 +129,33 @@ class Table:
                 raise ValueError(f"column {name!r} has {found} rows, but the table has {n_rows}")
         return replace(self, _columns=merged)
 
+    def with_matrix(self, names: Sequence[str], matrix: Array) -> "Table":
+        """Add or replace the columns of a NumPy matrix, which `matrix(names)` then views."""
+        if matrix.shape != (len(self), len(names)):
+            raise ValueError(f"matrix must have shape {len(self), len(names)}, not {matrix.shape}")
+        type = arrow_type(matrix.dtype, "matrix")
+        store = ArrayStore(Lazy(_read_only, matrix), (len(self), len(names)), type)
+        columns = dict(zip(names, store.columns(), strict=True))
+        return replace(self, _columns={**self._columns, **columns})
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """The same columns, with new names for those that are keys."""
+        new = [names.get(name, name) for name in self.names]
+        check_distinct(new, "the renamed table", "choose other names")
+        columns = dict(zip(new, self._columns.values(), strict=True))
+        analysed = tuple(names.get(name, name) for name in self.analysed)
+        return replace(self, _columns=columns, analysed=analysed)
+
+    def take(self, rows: Array) -> "Table":
+        """Only the rows with these numbers, which must ascend. Nothing is copied."""
+        rows = np.asarray(rows)
+        sound = rows.ndim == 1 and rows.dtype.kind == "i" and (rows[1:] > rows[:-1]).all()
+        if not sound or (len(rows) and not 0 <= rows[0] <= rows[-1] < len(self)):
+            raise ValueError(f"rows must be ascending whole numbers from 0 to {len(self) - 1}")
+        store = Taken(list(self._columns.values()), rows.astype(np.int64, copy=False))
+        columns = dict(zip(self.names, store.columns(), strict=True))
+        return replace(self, _columns=columns, _takes=(rows, *self._takes))
+
     def with_analysed(self, names: Names) -> "Table":
         """The same columns, with other ones to be analysed."""
         return replace(self, analysed=self.select(names))
@@ -144,6 +175,8 @@ class Table:
         """Where a row came from: `"a.npy, row 7"` (counted from 0), or `"a.csv, line 9"`."""
         if not 0 <= row < len(self):
             raise IndexError(f"row {row} is outside a table of {len(self)} rows")
+        for rows in self._takes:
+            row = int(rows[row])
         for label, n_rows, line in self._origins:
             if row < n_rows:
                 return f"{label}, line {line(row)}" if line else f"{label}, row {row}"

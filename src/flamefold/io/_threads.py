@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import pyarrow as pa
+from flamefold._engine import settings
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -13,7 +13,7 @@ U = TypeVar("U")
 
 def map_ahead(function: Callable[[T], U], items: Iterable[T], most: int = 8) -> Iterator[U]:
     """Like `map`, with up to `most` threads working ahead of the consumer."""
-    threads = min(pa.cpu_count(), most)
+    threads = min(settings.threads(), most)
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[U]] = deque()
         for item in items:

@@ -1,6 +1,7 @@
 """One writer for each format. Each takes the rows a batch at a time."""
 
 import inspect
+import io
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -87,6 +88,32 @@ def write_csv(rows: Rows, path: Path) -> None:
         file.writelines(rows.map(format_rows, BATCH_BYTES // 8, threads=8))
 
 
+class _Unfailing(io.FileIO):
+    """Keeps a failure until `check`, since HDF5 crashes if a write fails, as on a full disk."""
+
+    _failure: BaseException | None = None
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left and not self._failure:
+                left = left[super().write(left) :]
+        except BaseException as failure:
+            self._failure = failure
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except BaseException as failure:
+            self._failure = self._failure or failure
+        return size or 0
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
 def write_hdf5(rows: Rows, path: Path) -> None:
     """One contiguous dataset for each column, which readers can memory-map."""
     import h5py
@@ -102,7 +129,7 @@ def write_hdf5(rows: Rows, path: Path) -> None:
                 arrays[_manifest.NULLS + member] = _manifest.null_mask(values)
         return arrays
 
-    with h5py.File(path, "w", track_order=True) as file:
+    with _Unfailing(path, "w+") as raw, h5py.File(raw, "w", track_order=True) as file:
         file.attrs[_manifest.KEY] = _manifest.describe(rows.table)
         start, shape = 0, (len(rows),)
         datasets = {
@@ -116,6 +143,8 @@ def write_hdf5(rows: Rows, path: Path) -> None:
                     datasets[member] = file.create_dataset(member, shape, bool, fillvalue=False)
                 datasets[member][start:stop] = values
             start = stop
+            raw.check()
+    raw.check()
 
 
 def write_npz(rows: Rows, path: Path) -> None:

@@ -1,0 +1,7 @@
+"""`python -m flamefold`"""
+
+import sys
+
+from flamefold.cli import main
+
+sys.exit(main())

@@ -1,0 +1,91 @@
+"""The commands and their options. Each option's name is the keyword of a Python call."""
+
+import argparse
+from typing import Any, NoReturn
+
+from flamefold._engine.settings import BACKENDS
+from flamefold._version import __version__
+
+INPUTS = ".npy, .npz, Parquet, HDF5, delimited text or a BLASTNet folder; several are one data set"
+DEMO_FOLDER = "flamefold-demo"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}; see {self.prog} --help\n")
+
+
+def _components(text: str) -> int | float | str:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _default_job(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the default job").add_argument
+    add(
+        "--components",
+        type=_components,
+        metavar="N",
+        help="principal components to keep: a count, a share of the variance or kaiser (default 3)",
+    )
+    add("--weight-on", metavar="COLUMNS", help="weight by the density of these (default PC1)")
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=INPUTS)
+    add = parser.add_argument_group("reading").add_argument
+    add("--names", metavar="FILE", help="the columns' names, one a line")
+    add("--delimiter", metavar="CHAR", help="a character, tab, or space for any run of blanks")
+    add("--decimal", metavar="CHAR", help="the decimal mark, . or ,")
+    add("--skip-rows", type=int, metavar="N", help="how many lines lie above the header")
+    add("--encoding", metavar="NAME", help="of text that is not UTF-8, such as cp1252")
+
+
+def _running(parser: argparse.ArgumentParser, **output: Any) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", metavar="DIR", help="the folder for the results", **output)
+    add("--format", help="of the data: parquet (the default), hdf5, npz or csv")
+    add("--prefix", metavar="TEXT", help="put this before the name of every new column")
+    add("--overwrite", action="store_true", help="replace an earlier result")
+    add("-q", "--quiet", action="store_true", help="print only errors")
+    add = parser.add_argument_group("resources").add_argument
+    add("--memory", metavar="SIZE", help="such as 4GB (default: half of what is allowed)")
+    add("--scratch", metavar="DIR", help="for what does not fit in memory (default: the output)")
+    add("--threads", type=int, metavar="N", help="default: all the cores that are allowed")
+    add("--backend", choices=BACKENDS, help="default: auto")
+    add("--seed", type=int, metavar="N", help="for random draws (default: a new one, recorded)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    about = "Prepare large combustion data sets for modelling."
+    parser = _Parser(prog="flamefold", description=about)
+    parser.add_argument("--version", action="version", version=f"flamefold {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=purpose, argument_default=argparse.SUPPRESS
+        )
+
+    run = command("run", "scale, flag outliers, find components and weight rows, or run a recipe")
+    run.add_argument("--recipe", metavar="FILE", help="a TOML recipe, or an earlier summary.json")
+    run.add_argument("--columns", metavar="NAMES", help="the columns to analyse, such as 'T,Y_*'")
+    _default_job(run)
+    _running(run, required=True)
+    _reading(run)
+
+    apply = command("apply", "transform new data with what an earlier run fitted")
+    apply.add_argument("model", metavar="MODEL", help="that run's model.npz")
+    _running(apply, required=True)
+    _reading(apply)
+
+    _reading(command("inspect", "show each column's type, range, mean and missing values"))
+    _default_job(command("recipe", "print the default job as a recipe"))
+    command("steps", "list the steps that a recipe can have, with their options")
+    demo = command("demo", "run the default job on the packaged hydrogen flames")
+    _default_job(demo)
+    _running(demo, default=DEMO_FOLDER)
+    command("doctor", "check the installation, and whether a GPU can be used")
+    return parser

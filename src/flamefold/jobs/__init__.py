@@ -1,0 +1,7 @@
+"""Batch jobs: a recipe of steps, run from files to a folder of results."""
+
+from flamefold.jobs.inspection import inspect
+from flamefold.jobs.recipe import default_recipe
+from flamefold.jobs.running import apply, run
+
+__all__ = ["apply", "default_recipe", "inspect", "run"]

@@ -1,0 +1,127 @@
+"""What a step is given: the data so far, and a place for what it fits and finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, NotFiniteError, Rows, as_integers, as_rows, as_vector, split
+from flamefold._summaries.moments import BLAS_WIDTH, Moments, moments
+from flamefold.io import Table
+from flamefold.io._scratch import Scratch
+from flamefold.jobs.names import Names
+
+State = dict[str, Any]
+
+
+@dataclass
+class View:
+    """The columns that the figure of the manifold shows."""
+
+    axes: list[str] = field(default_factory=list)
+    colours: list[str] = field(default_factory=list)
+    flags: str | None = None
+
+
+class Job:
+    """Row-sized data leaves through `rows` and `vector`, and comes back through `add` or `derive`.
+
+    Attributes:
+        table: The input's columns and the new ones, less any rows that were dropped.
+        fits: The name of each step so far, and what it fitted.
+        scratch: Where Arrow columns are kept.
+    """
+
+    def __init__(
+        self, table: Table, names: Names, seed: int, scratch: Scratch, saved: Sequence[State] | None
+    ) -> None:
+        self.table, self.names, self.scratch, self.view = table, names, scratch, View()
+        self.fits: list[tuple[str, State]] = []
+        self._seed, self._saved = seed, saved
+        self._summarised: tuple[list[str], Moments] | None = None
+        self._lent: dict[str, Sequence[str]] = {}
+
+    def fitted(self, fit: Callable[[], State]) -> State:
+        """What the step fits: now, or in the run whose model is being applied."""
+        state = self.fits[-1][1]
+        state.update(fit() if self._saved is None else self._saved[len(self.fits) - 1])
+        return state
+
+    def earlier(self, *steps: str) -> State:
+        """What the latest of these steps fitted."""
+        return next(state for step, state in reversed(self.fits) if step in steps)
+
+    def seed(self, own: int | None) -> int:
+        """A step's own seed, or else the job's, and one more for each later step that draws."""
+        if own is None:
+            own, self._seed = self._seed, self._seed + 1
+        return own
+
+    def rows(self, columns: Sequence[str], *, summarised: bool = False) -> Rows:
+        """Columns as a matrix. If `summarised`, their moments come from a pass that steps share."""
+        name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
+        rows = replace(as_rows(self.table.matrix(columns), name), names=list(columns))
+        self._lent[name] = columns
+        if summarised and rows.width < BLAS_WIDTH:
+            if self._summarised is None or not set(columns) <= set(self._summarised[0]):
+                self._summarised = list(columns), moments(rows, cross=True)
+            among, summary = self._summarised
+            summary = _part(summary, [among.index(column) for column in columns])
+            rows.known["moments", True] = summary
+            rows.known["moments", False] = replace(summary, products=summary.products.diagonal())
+        return rows
+
+    def vector(self, column: str) -> Rows:
+        return as_vector(self.rows([column]), column)
+
+    def labels(self, column: str) -> Rows:
+        """A column of whole numbers or flags."""
+        return as_integers(self.vector(column), column)
+
+    def any_vector(self) -> Rows:
+        """Something with a value for each row, to map from."""
+        return self.vector(self.table.numeric[0])
+
+    def weights(self, column: str | None) -> Rows | None:
+        return None if column is None else self.vector(column)
+
+    def add(self, names: Sequence[str], values: Rows | Array) -> list[str]:
+        """Add a vector, or the columns of a matrix. Returns their names in the output."""
+        return self._put(self.names.add(names), values)
+
+    def derive(self, columns: Sequence[str], prefix: str, values: Rows | Array) -> list[str]:
+        """Add transformed columns, which are analysed in place of those that they came from."""
+        return self._put(self.names.derive(columns, prefix), values)
+
+    def _put(self, columns: list[str], values: Rows | Array) -> list[str]:
+        array = values.result() if isinstance(values, Rows) else values
+        self.table = self.table.with_matrix(columns, array[:, None] if array.ndim == 1 else array)
+        return columns
+
+    def keep(self, labels: Rows) -> dict[str, Any]:
+        """Keep the rows labelled 0, and drop those labelled −1."""
+        [kept], _ = split(labels, 1)
+        if not len(kept):
+            raise ValueError("no row is left")
+        if dropped := len(self.table) - len(kept):
+            self.table, self._summarised = self.table.take(kept), None
+        return {"message": f"dropped {dropped:,} rows and kept {len(kept):,}", "dropped": dropped}
+
+    def explain(self, error: NotFiniteError) -> str:
+        """The fault in terms of the user's files and recipe."""
+        columns = self._lent.get(error.argument)
+        what = f"column {columns[error.column or 0]!r}" if columns else error.argument
+        fill = ", fill them with a ReplaceMissing step" * (error.value == "NaN")
+        value = "is missing or NaN" if error.value == "NaN" else f"has {error.value}"
+        return (
+            f"{self.table.place(error.row)}: {what} {value}; drop such rows with a drop_missing "
+            f"step in a --recipe{fill}, or leave the column out with --columns"
+        )
+
+
+def _part(summary: Moments, places: list[int]) -> Moments:
+    """The crossed moments of some of the columns."""
+    vectors = ("origin", "offset", "unit", "minimum", "maximum")
+    parts = {name: getattr(summary, name)[places] for name in vectors}
+    return replace(summary, products=summary.products[np.ix_(places, places)], **parts)

@@ -1,0 +1,33 @@
+"""`model.npz`: a recipe with what its steps fitted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flamefold import storage
+from flamefold.jobs.job import State
+from flamefold.jobs.names import Start
+from flamefold.jobs.options import within
+from flamefold.jobs.recipe import Recipe, read_recipe
+
+
+@dataclass(frozen=True)
+class Model:
+    recipe: Recipe
+    start: Start
+    states: list[State]
+
+    def save(self, path: Path) -> None:
+        recipe, columns = self.recipe.written(), self.start._asdict()
+        storage.save({"recipe": recipe, "columns": columns, "fitted": self.states}, path)
+
+    @staticmethod
+    def load(path: Path) -> "Model":
+        content: Any = storage.load(path)
+        keys = ("recipe", "columns", "fitted")
+        with within(path):
+            if not (isinstance(content, dict) and all(key in content for key in keys)):
+                raise ValueError("is not a job's model; `flamefold run` writes one as model.npz")
+            return Model(
+                read_recipe(content["recipe"]), Start(**content["columns"]), content["fitted"]
+            )

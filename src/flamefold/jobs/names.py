@@ -1,0 +1,122 @@
+"""What a recipe's column names mean, as its steps add columns."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from flamefold.io._errors import listing
+from flamefold.io._names import select, split_patterns
+from flamefold.jobs.options import nearest
+
+
+class Start(NamedTuple):
+    """The input's columns when the recipe was fitted, so that it means the same on new data."""
+
+    known: list[str]
+    analysed: list[str]
+    text: list[str]
+
+
+class Names:
+    """A recipe calls a new column by its name without the job's prefix, ahead of any input's.
+
+    Attributes:
+        analysed: The columns that a step works on unless it is given others.
+        text: The columns that table transformations also see.
+        decomposed: The columns of the latest PCA.
+        made: The new columns, by the names that the recipe knows them by.
+        omitted: The columns that are not written.
+        open_ended: In a plan, whether a step has made columns whose names depend on the data.
+    """
+
+    def __init__(self, inputs: Sequence[str], start: Start, prefix: str) -> None:
+        self.inputs, self.prefix = set(inputs), prefix
+        self.known, self.analysed, self.text = map(list, start)
+        self.decomposed: list[str] = []
+        self.made: dict[str, str] = {}
+        self.omitted: set[str] = set()
+        self.open_ended = False
+        self._by_step: dict[str, list[str]] = {}
+        self._latest: list[str] = []
+
+    def has(self, column: str) -> bool:
+        return column in self.inputs or self.made.get(self.bare(column)) == column
+
+    def find(self, wanted: str | Sequence[str] | None) -> list[str]:
+        """What `match` gives, which must be some columns that are there."""
+        if not (found := self.match(wanted)):
+            raise ValueError("there is no column to analyse; choose some with --columns")
+        self.require(found)
+        return found
+
+    def require(self, columns: Iterable[str]) -> None:
+        if absent := [name for name in columns if not self.has(name) and name in self.known]:
+            raise ValueError(f"the input lacks {listing(absent)}, which the model was fitted with")
+
+    def match(self, wanted: str | Sequence[str] | None) -> list[str]:
+        """Names, patterns and `@step`, for the columns that the latest such step made."""
+        if wanted is None:
+            return list(self.analysed)
+        visible, found = list(dict.fromkeys([*self.known, *self.made])), []
+        for pattern in split_patterns(wanted, visible) if isinstance(wanted, str) else wanted:
+            try:
+                found += self._by_step.get(pattern.strip()) or [
+                    self.made.get(name, name) for name in select(visible, [pattern])
+                ]
+            except ValueError:
+                if self.open_ended:
+                    found.append(pattern)
+                elif pattern.startswith("@") and self._by_step:
+                    hint = nearest(pattern, self._by_step)
+                    raise ValueError(f"no earlier step is {pattern!r}; {hint}") from None
+                else:
+                    raise
+        return list(dict.fromkeys(found))
+
+    def bare(self, column: str) -> str:
+        """A column's name without the job's prefix."""
+        return column if column in self.inputs else column.removeprefix(self.prefix)
+
+    def add(self, names: Iterable[str]) -> list[str]:
+        """Claim names for new columns, and return them with the job's prefix."""
+        columns = []
+        for name in names:
+            if (column := self.prefix + name) in self.inputs:
+                raise ValueError(
+                    f"the input already has a column {column!r}, which is never replaced; "
+                    f"{'choose another' if self.prefix else 'give new columns a'} --prefix"
+                )
+            if name in self.made:
+                raise ValueError(
+                    f"a column {name!r} is already made; give this step another name or prefix"
+                )
+            self.made[name] = column
+            columns.append(column)
+        self._latest += columns
+        return columns
+
+    def derive(self, columns: Sequence[str], prefix: str) -> list[str]:
+        """Claim a name for each column's transformed values, which are analysed in its stead."""
+        new = self.add(prefix + self.bare(column) for column in columns)
+        successors = dict(zip(columns, new, strict=True))
+        self.analysed = [successors.get(column, column) for column in self.analysed]
+        return new
+
+    def set_aside(self, columns: Iterable[str]) -> None:
+        gone = set(columns)
+        self.analysed = [column for column in self.analysed if column not in gone]
+        self.text = [column for column in self.text if column not in gone]
+
+    def succeed(self, old: Sequence[str], new: Sequence[str], numeric: Sequence[str]) -> None:
+        """Work on the new columns in place of the old, which need not be as many."""
+        places = [place for place, column in enumerate(self.analysed) if column in old]
+        place = min(places, default=len(self.analysed))
+        self.set_aside(old)
+        self.analysed[place:place] = [column for column in new if column in numeric]
+        self.text += [column for column in new if column not in numeric]
+
+    def close(self, step: str) -> list[str]:
+        """End a step, and return the columns that it made."""
+        made, self._latest = self._latest, []
+        if made:
+            self._by_step[f"@{step}"] = made
+        return made

@@ -1,0 +1,1 @@
+"""The figure of the manifold, and the page that shows a run."""

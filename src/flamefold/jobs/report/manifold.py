@@ -1,0 +1,98 @@
+"""The manifold: a panel for each score, and one for the flagged rows."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flamefold._drawing.points import Points, thin
+from flamefold._engine import NotFiniteError, dispatched
+from flamefold.jobs.job import Job
+from flamefold.jobs.progress import printable
+
+LEVELS = 48  # Points of one colour are drawn much faster than points with a colour each.
+PANEL, DPI = (4.4, 4.2), 130
+GREY, RED = "#b4bac2", "#d1342f"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`names` are those of the two axes, and then of the scores that give colours."""
+
+    points: Points
+    names: list[str]
+    flags: str | None
+
+    def draw(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        scores = list(zip(self.names[2:], self.points.values[2:], strict=True))
+        count = len(scores) + (self.flags is not None or not scores)
+        figure = Figure((PANEL[0] * count, PANEL[1]), DPI)
+        width = 1 / count
+        for panel in range(count):
+            ax = figure.add_axes(((panel + 0.17) * width, 0.13, 0.78 * width, 0.67))
+            ax.set_xlabel(self.names[0], parse_math=False)
+            ax.set_ylabel(self.names[1], parse_math=False)
+            ax.spines[["top", "right"]].set_visible(False)
+            ax.locator_params(nbins=5)
+            if panel < len(scores):
+                bar = figure.add_axes(((panel + 0.17) * width, 0.89, 0.78 * width, 0.03))
+                self._colour(ax, bar, *scores[panel])
+            else:
+                self._flag(ax)
+        figure.savefig(image := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
+        path.write_bytes(image.getvalue())
+
+    def _dots(self, ax: Any, chosen: np.ndarray, colour: Any, **style: Any) -> None:
+        size = float(np.clip(200 / np.sqrt(len(chosen)), 1.5, 5))
+        ax.plot(*self.points.values[:2, chosen], "o", color=colour, ms=size, mew=0, **style)
+
+    def _colour(self, ax: Any, bar: Any, name: str, values: np.ndarray) -> None:
+        """The largest values, which are those of rare states, are drawn last."""
+        from matplotlib import colormaps, ticker
+
+        high = values.max() or 1.0
+        low = np.clip(np.quantile(values, 0.01), high * 1e-6, high * 0.99)
+        scale = np.log10 if high > 20 * low else np.asarray
+        borders = np.linspace(scale(low), scale(high), LEVELS + 1)
+        levels = np.searchsorted(borders[1:-1], scale(np.maximum(values, low)))
+        palette = colormaps["viridis"](np.linspace(0, 1, LEVELS))
+        for level in np.unique(levels):
+            self._dots(ax, levels == level, palette[level])
+        bar.imshow(palette[None], aspect="auto", extent=(borders[0], borders[-1], 0, 1))
+        bar.set_title(name, parse_math=False, fontsize=11)
+        bar.set_yticks([])
+        bar.locator_params(axis="x", nbins=4)
+        if scale is np.log10:
+            ticks = np.log10(
+                ticker.LogLocator(subs=(1, 3) if high < 300 * low else (1,)).tick_values(low, high)
+            )
+            ticks = ticks[(ticks >= borders[0]) & (ticks <= borders[-1])]
+            bar.set_xticks(ticks, [f"{10**tick:.1g}" for tick in ticks])
+
+    def _flag(self, ax: Any) -> None:
+        self._dots(ax, self.points.labels == 0, GREY, label="other rows")
+        if self.flags is not None:
+            self._dots(ax, self.points.labels == 1, RED, label="flagged")
+            ax.set_title(self.flags, parse_math=False, fontsize=11, y=1.18)
+            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.05)}
+            for handle in ax.legend(**place, ncols=2, frameon=False).legend_handles:
+                handle.set_markersize(6)
+
+
+@dispatched
+def gather(job: Job) -> Picture | None:
+    """The points to draw: on the first two components, or else the first two analysed columns."""
+    view = job.view
+    numeric = [name for name in job.names.analysed if name in job.table.numeric]
+    if len(axes := view.axes or numeric[:2]) < 2:
+        return None
+    colours, flags = view.colours[-3:], None if view.flags is None else job.labels(view.flags)
+    try:
+        points = thin(list(map(job.vector, axes)), flags, 2, list(map(job.vector, colours)))
+    except NotFiniteError:  # Table transformations leave missing values in place.
+        return None
+    return Picture(points, list(map(printable, [*axes, *colours])), view.flags)

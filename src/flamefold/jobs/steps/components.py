@@ -1,0 +1,123 @@
+"""Principal components, and the steps that use the latest fitted ones."""
+
+from typing import Annotated, Any
+
+from flamefold._engine import warn
+from flamefold.io._errors import listing
+from flamefold.jobs.job import Job, State
+from flamefold.jobs.names import Names
+from flamefold.jobs.options import (
+    Columns,
+    Flag,
+    MaybeColumn,
+    Name,
+    ScalingName,
+    either,
+    one_of,
+    real,
+    whole,
+)
+from flamefold.jobs.registry import Findings, Options, step
+from flamefold.reduction import PCA
+
+
+def count_or_share(key: str, value: Any) -> int | float:
+    return value if 0 < real(0)(key, value) < 1 else int(whole(0)(key, value))
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
+
+
+def most_components(options: Options) -> int:
+    wanted, width = options["n_components"], len(options["columns"])
+    return min(wanted, width) if isinstance(wanted, int) and wanted else width
+
+
+def _plan(names: Names, options: Options) -> None:
+    names.add(numbered(options["prefix"], most_components(options)))
+    names.decomposed = options["columns"]
+
+
+@step("PCA", plan=_plan)
+def pca(
+    job: Job,
+    columns: Columns,
+    scaling: ScalingName = "std",
+    n_components: Annotated[int | float | str, either(str, one_of("kaiser"), count_or_share)] = 0,
+    use_eigendec: Flag = True,
+    nocenter: Flag = False,
+    weights: MaybeColumn = None,
+    prefix: Name = "PC",
+) -> Findings:
+    """Add the scores on the principal components of the centred and scaled columns."""
+
+    def fit() -> State:
+        rows, wanted = job.rows(columns, summarised=weights is None), n_components
+        if isinstance(wanted, int) and wanted > (most := min(len(rows), rows.width)):
+            warn(f"the data has only {most} of the {wanted} components asked for")
+            wanted = most
+        counted = job.weights(weights)
+        return {"pca": PCA(rows, scaling, wanted, use_eigendec, nocenter, weights=counted)}
+
+    fitted = job.fitted(fit)["pca"]
+    scores, kept = fitted.transform(job.rows(columns)), fitted.n_components
+    added = job.add(numbered(prefix, kept), scores)
+    job.names.decomposed, job.view.axes = columns, [*added, *columns][:2]
+    shares = fitted.L[:kept]
+    each = f" ({', '.join(f'{share:.1%}' for share in shares)})" * (1 < kept <= 10)
+    count = f"{kept} component{'s' * (kept > 1)}"
+    return {
+        "message": f"{shares.sum():.1%} of the variance is in {count}{each}",
+        "columns": columns,
+        "eigenvalues": fitted.eigenvalues,
+        "explained_variance": fitted.L,
+        "loadings": fitted.loadings,
+    }
+
+
+def _sources(names: Names, source_prefix: str) -> list[str]:
+    """The source term of each column of the latest PCA."""
+    wanted = [source_prefix + names.bare(column) for column in names.decomposed]
+    visible = {*names.known, *names.made}
+    return [name for name in wanted if name in visible]
+
+
+def _plan_sources(names: Names, options: Options) -> None:
+    if not _sources(names, options["source_prefix"]):
+        example = options["source_prefix"] + names.bare(names.decomposed[0])
+        raise ValueError(f"source_prefix: there is no source term such as {example!r}")
+    names.add(options["source_prefix"] + names.bare(column) for column in names.find("@PCA"))
+
+
+@step(after=("PCA",), plan=_plan_sources)
+def project_sources(job: Job, source_prefix: Name = "S_") -> None:
+    """Add `S_PC1`, …: the source terms `S_T`, … projected with the fitted scales, not centred."""
+    names = job.names
+    wanted = [source_prefix + names.bare(column) for column in names.decomposed]
+    if absent := [name for name in wanted if name not in _sources(names, source_prefix)]:
+        raise ValueError(f"every column of the PCA needs a source term: {listing(absent)} is not")
+    scores = job.earlier("PCA")["pca"].transform(job.rows(names.find(wanted)), nocenter=True)
+    job.add([source_prefix + names.bare(column) for column in names.find("@PCA")], scores)
+
+
+def _rebuilt(names: Names, prefix: str) -> list[str]:
+    return [prefix + names.bare(column) for column in names.decomposed]
+
+
+@step(after=("PCA",), plan=lambda names, options: names.add(_rebuilt(names, options["prefix"])))
+def reconstruct(job: Job, prefix: Name = "reconstructed_") -> None:
+    """Add the columns of the latest PCA, as its kept components rebuild them."""
+    values = job.earlier("PCA")["pca"].reconstruct(job.rows(job.names.find("@PCA")))
+    job.add(_rebuilt(job.names, prefix), values)
+
+
+@step(after=("PCA",))
+def calculate_r2(job: Job) -> Findings:
+    """Each variable's R² when it is rebuilt from the latest PCA's kept components."""
+    columns = job.names.decomposed
+    r2 = job.earlier("PCA")["pca"].calculate_r2(job.rows(columns, summarised=True))
+    return {
+        "message": f"the lowest R² is {r2.min():.4g}, of {columns[r2.argmin()]}",
+        "r2": dict(zip(columns, r2, strict=True)),
+    }

@@ -1,0 +1,166 @@
+"""The table transformations as steps. Their classes, which import scikit-learn, are loaded late."""
+
+import inspect
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold._engine import Array, Rows
+from flamefold._engine.devices import HOST
+from flamefold.io import Table
+from flamefold.jobs import options as kinds
+from flamefold.jobs.job import Job
+from flamefold.jobs.names import Names
+from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
+from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
+from flamefold.jobs.steps.components import count_or_share, most_components, numbered
+
+BATCH_VALUES = 2**21
+#: Each one's prefix for the columns that it changes without renaming them, and its purpose.
+KINDS = {
+    "AutoTransform": ("auto_", "Fill gaps, binarize text and standardise numbers."),
+    "Binarize": ("", "Add a column for each level of a column of text."),
+    "ClipOutliers": ("clipped_", "Pull extreme values in to percentiles."),
+    "Normalize": ("normalized_", "Map each column onto an interval."),
+    "PrincipalComponents": ("", "Add principal components, of rows that may have gaps."),
+    "ReplaceMissing": ("filled_", 'Fill missing values, or with "remove" drop their rows.'),
+    "Standardize": ("standardized_", "Give each column the mean 0 and the spread 1."),
+    "WeightOfEvidence": ("woe_", "Replace each level with its evidence for a target."),
+}
+BY_COLUMN = ("usage", "methods", "custom", "redundant", "values")
+
+
+def _as_given(key: str, value: Any) -> Any:
+    return value
+
+
+_method = one_of("mean", "median", "modal", "distribution", "custom", "remove")
+_polarity = one_of("unipolar", "bipolar")
+CHECKS: dict[str, Check] = {
+    **dict.fromkeys(["liberal", "standardize"], kinds.flag),
+    **dict.fromkeys(["numerical", "categorical", "ordinal"], _method),
+    **dict.fromkeys(["min_value", "max_value"], real()),
+    **dict.fromkeys(["lower_percent", "upper_percent"], real(0, 100)),
+    **dict.fromkeys(["cut_lower_percent", "cut_upper_percent"], real(0, 100)),
+    **dict.fromkeys(["min_values", "seed"], whole(0)),
+    **dict.fromkeys(["custom", "redundant"], table_of(_as_given)),
+    "usage": table_of(one_of("auto", "copy", "drop", "transform")),
+    "methods": table_of(_method),
+    "values": kinds.either(dict, table_of(_polarity), _polarity),
+    "criterion": one_of("number", "kaiser"),
+    "n_components": count_or_share,
+    "max_values": whole(1),
+    "bins": whole(2),
+    "target": kinds.one_column,
+}
+
+
+def _class(name: str) -> Any:
+    return getattr(import_module("flamefold.tables"), name)
+
+
+@dataclass(frozen=True)
+class TableStep(Step):
+    """Takes its options from its class. By default it sees the analysed columns and all text."""
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        own = inspect.signature(_class(self.name)).parameters.values()
+        return {
+            "columns": Option(kinds.some_columns, None),
+            **{p.name: Option(CHECKS.get(p.name, _as_given), p.default) for p in own},
+            "prefix": Option(kinds.text, KINDS[self.name][0]),
+        }
+
+    @property
+    def purpose(self) -> str:
+        return KINDS[self.name][1]
+
+    def resolved(self, options: Options, names: Names) -> Options:
+        """The columns that other options name join `columns`. New data may lack the target."""
+        resolved, target = dict(options), None
+        with within("columns"):
+            columns = names.match(options["columns"]) + names.text * (options["columns"] is None)
+        for key in (key for key in BY_COLUMN if isinstance(options.get(key), dict)):
+            with within(key):
+                own = {c: value for name, value in options[key].items() for c in names.find([name])}
+            resolved[key] = {names.bare(column): value for column, value in own.items()}
+            columns += own
+        if "target" in options:
+            with within("target"):
+                columns.append(target := names.match([options["target"]])[0])
+            resolved["target"] = names.bare(target)
+        names.require(column for column in columns if column != target)
+        return resolved | {"columns": [c for c in dict.fromkeys(columns) if names.has(c)]}
+
+    def checked(self, given: Any) -> Options:
+        if "target" in self.options and set(given) <= set(self.options) - {"target"}:
+            raise ValueError("the option 'target' is missing")
+        return super().checked(given)
+
+
+def _plan(kind: str, names: Names, options: Options) -> None:
+    if kind == "PrincipalComponents":
+        kaiser = {"n_components": 0} if options["criterion"] == "kaiser" else {}
+        names.add(numbered(options["prefix"] + "PC", most_components(options | kaiser)))
+    elif options["prefix"]:
+        names.derive(options["columns"], options["prefix"])
+    names.open_ended |= kind in ("Binarize", "AutoTransform")
+
+
+def _transform(
+    kind: str, job: Job, columns: list[str], prefix: str, **options: Any
+) -> Findings | None:
+    names = job.names
+    real_names = {names.bare(column): column for column in columns}
+    table = job.table.keep(columns).renamed({column: names.bare(column) for column in columns})
+    if "seed" in options:
+        options["seed"] = job.seed(options["seed"])
+    fitted = job.fitted(lambda: {"transformation": _class(kind)(**options).fit(table)})
+    fitted = fitted["transformation"]
+    if not fitted.columns_:
+        raise ValueError("none of its columns can be transformed; choose others with `columns`")
+    removed = [name for name, how in getattr(fitted, "method_", {}).items() if how == "remove"]
+    changed = [name for name in fitted.columns_ if name not in removed]
+    copied = {*fitted.feature_names_in_} - {*changed}
+    outputs = [name for name in fitted.get_feature_names_out() if name not in copied]
+    values, kept = _by_batches(job, table, fitted, outputs, bool(removed))
+
+    successors = {n: prefix + n for n in outputs if n in changed or kind != "AutoTransform"}
+    added = names.add(successors.get(name, name) for name in outputs)
+    job.table = job.table.with_columns(dict(zip(added, values, strict=True)))
+    _analyse_instead(job, [real_names[name] for name in changed], added, kind)
+    names.set_aside(dropped := [real_names[name] for name in fitted.dropped_])
+    names.omitted.update(dropped)
+    return None if kept is None else job.keep(Rows(kept, kept.dtype))
+
+
+def _analyse_instead(job: Job, old: list[str], new: list[str], kind: str) -> None:
+    if kind == "PrincipalComponents":  # As with the step PCA, the variables stay the analysed ones.
+        job.view.axes = [*new, *old][:2]
+    else:
+        job.names.succeed(old, new, job.table.numeric)
+
+
+def _by_batches(
+    job: Job, table: Table, fitted: Any, outputs: list[str], removes: bool
+) -> tuple[list[pa.ChunkedArray], Array]:
+    """The transformed columns, and a label for each row that is −1 if it is to be removed."""
+    step, pieces = max(BATCH_VALUES // (len(table.names) + len(outputs)), 1024), []
+    labels = HOST.empty((len(table),), np.int8) if removes else None
+    for start in range(0, len(table), step):
+        batch = table.batch(start, start + step)
+        made = pa.Table.from_batches([fitted.transform_batch(batch, start)]).select(outputs)
+        pieces.append(job.scratch.keep(made))
+        if labels is not None:
+            labels[start : start + step] = fitted.kept_rows(batch).astype(np.int8) - 1
+    return pa.concat_tables(pieces, promote_options="permissive").columns, labels
+
+
+STEPS.update(
+    {kind: TableStep(kind, partial(_transform, kind), partial(_plan, kind)) for kind in KINDS}
+)

@@ -1,0 +1,91 @@
+"""What `summary.json` says about a run, and the short version for the terminal."""
+
+import math
+import os
+import platform
+import textwrap
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import settings
+from flamefold._version import __version__
+from flamefold.io import Table
+from flamefold.jobs.progress import printable
+
+Summary = dict[str, Any]
+LIBRARIES = ("numpy", "numba", "pyarrow")
+
+
+def plain(value: Any) -> Any:
+    """What JSON can hold. NaN and infinity become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, os.PathLike):
+        return str(Path(value).absolute())
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def _describe_file(path: Path) -> dict[str, Any]:
+    status = path.stat()
+    modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat(timespec="seconds")
+    return {"path": path, "bytes": status.st_size, "modified": modified}
+
+
+def describe_run(model: Path | None, seed: int, memory: int) -> Summary:
+    versions = {"flamefold": __version__, "python": platform.python_version()}
+    return {
+        "program": "flamefold",
+        "command": "apply" if model else "run",
+        "model": _describe_file(model) if model else None,
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": versions | {name: version(name) for name in LIBRARIES},
+        "backend": settings.backend(),
+        "threads": settings.threads(),
+        "memory": memory,
+        "seed": seed,
+    }
+
+
+def describe_data(read: Table, written: Table, analysed: Sequence[str]) -> Summary:
+    return {
+        "inputs": [_describe_file(file) for file in read.files],
+        "rows": len(read),
+        "rows_written": len(written),
+        "analysed": analysed,
+        "carried": [name for name in read.names if name not in analysed and name in written],
+        "added": [name for name in written.names if name not in read],
+    }
+
+
+def some(names: Sequence[str], most: int = 60) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more or "none"
+
+
+def as_text(summary: Summary, output: object) -> str:
+    inputs = some([Path(file["path"]).name for file in summary["inputs"]], 3)
+    lines = [
+        ("Read", f"{summary['rows']:,} rows from {inputs}"),
+        *(("Note", note) for note in summary["notes"] if not note.startswith("step ")),
+        ("Analysed", some(summary["analysed"])),
+        ("Carried", some(summary["carried"], 20)),
+        *((step["do"], step["message"]) for step in summary["steps"] if "message" in step),
+        ("Added", some(summary["added"], 20)),
+        ("Wrote", f"{summary['rows_written']:,} rows in {sum(summary['seconds'].values()):.1f} s"),
+    ]
+    width = max(len(title) for title, _ in lines) + 2
+    wrap = textwrap.TextWrapper(100, subsequent_indent=" " * width, break_on_hyphens=False).fill
+    files = ", ".join([*summary["files"], "summary.json"])
+    last = f"{'In':{width}}{printable(output)}: {files}"
+    return "\n".join([*(wrap(f"{title:{width}}{printable(text)}") for title, text in lines), last])

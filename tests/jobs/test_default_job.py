@@ -1,0 +1,175 @@
+"""The default job, against plain NumPy, and applied to new rows."""
+
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+import flamefold
+from flamefold import io, jobs
+from flamefold._summaries import moments
+
+DATA = Path(__file__).parents[1] / "data"
+ADDED = ["mahalanobis", "outlier", "PC1", "PC2", "PC3", "weight", "codensity"]
+
+
+def varying(flames):
+    return np.delete(flames.X, flames.names.index("AR"), axis=1)
+
+
+def direct_weights(x):
+    z = (x - x.mean()) / x.std()
+    density = np.exp(-0.5 * ((z[:, None] - z) / (4 / (3 * len(z))) ** 0.2) ** 2).sum(axis=1)
+    return density.min() / density
+
+
+def test_every_added_column_is_right(job, few, source):
+    table, summary, _ = job()
+    X, given = varying(few), io.read(source)
+    assert table.names == (*given.names, *ADDED)
+    assert table.batch(names=given.names).equals(given.batch())
+    assert summary["steps"][0]["set_aside"] == ["AR"]
+    assert summary["analysed"] == few.names
+
+    distances = flamefold.mahalanobis_distance(X)
+    assert_allclose(table["mahalanobis"], distances, rtol=1e-7)
+    assert_array_equal(table["outlier"], distances > distances.max() / 2)
+    scaled = (X - X.mean(axis=0)) / X.std(axis=0)
+    scores = scaled @ np.linalg.svd(scaled, full_matrices=False)[2][:3].T
+    assert_allclose(np.abs(table.matrix("PC?")[:]), np.abs(scores), atol=1e-9)
+    assert_allclose(table["weight"], direct_weights(scores[:, 0]), rtol=1e-9)
+    assert_allclose(table["codensity"], np.sort(cdist(scores, scores))[:, 10], atol=1e-9)
+
+
+def test_components_and_weighting_variable(job, few):
+    table = job(components=2, weight_on="T").table
+    assert table.select("PC*") == ("PC1", "PC2")
+    assert_allclose(table["weight"], direct_weights(few.X[:, 0]), rtol=1e-9)
+
+
+def test_steps_share_one_pass_for_their_moments(job, monkeypatch):
+    widths, summarise = [], moments._summarise
+    monkeypatch.setattr(
+        moments, "_summarise", lambda x, *rest: widths.append(x.shape[1]) or summarise(x, *rest)
+    )
+    job()
+    assert [width for width in widths if width > 3] == [11]
+
+
+@pytest.mark.parametrize("name", ["cantera_flame.csv", "cantera_flames.h5"])
+def test_canteras_state_is_analysed(job, name):
+    summary = job(on=DATA / name).summary
+    assert summary["analysed"][0] == "T"
+    assert all(name.startswith("Y_") for name in summary["analysed"][1:])
+    assert {"grid", "D"} <= set(summary["carried"])
+
+
+def test_fewer_columns_than_components(job):
+    with pytest.warns(UserWarning, match="only 2 of the 3 components"):
+        assert job(columns="T,H2O").table.select("PC*") == ("PC1", "PC2")
+
+
+@pytest.mark.parametrize("format", ["hdf5", "npz", "csv"])
+def test_formats_hold_the_same(job, format):
+    expected, found = job().table, job(format=format).table
+    assert found.names == expected.names
+    assert_array_equal(found.matrix(found.names)[:], expected.matrix(expected.names)[:])
+
+
+def test_several_inputs_are_one_data_set(job, few, save):
+    def part(rows):
+        return few._replace(**{k: getattr(few, k)[rows] for k in ("X", "S", "Z", "heat_release")})
+
+    table = job(on=[save(part(slice(400)), "a.npz"), save(part(slice(400, None)), "b.npz")]).table
+    assert [Path(table["source"][row]).name for row in (399, 400)] == ["a.npz", "b.npz"]
+    assert_allclose(table["codensity"], job().table["codensity"], atol=1e-9)
+
+
+def test_scratch_files_change_nothing(job, monkeypatch):
+    expected = job()
+    monkeypatch.setattr("flamefold._engine.devices.SCRATCH_BYTES", 1000)
+    monkeypatch.setattr("flamefold.jobs.memory.SMALLEST", 1)
+    table, summary, folder = job(memory="100kB")
+    assert (summary["scratch_used"], expected.summary["scratch_used"]) == (True, False)
+    assert table.batch().equals(expected.table.batch())
+    assert {file.name for file in folder.iterdir()} == {*summary["files"], "summary.json"}
+
+
+def test_apply_uses_what_was_fitted(job, few, save):
+    fitted, hot = job(), few.X[:, 0] > 1000
+    new = io.Table.from_columns(dict(reversed(list(zip(few.names, few.X[hot].T, strict=True)))))
+    table, summary, folder = job(model=fitted, on=new)
+    for name in ADDED[:5]:
+        assert_allclose(table[name], fitted.table[name][hot], atol=1e-12)
+    assert_allclose(table["weight"], direct_weights(table["PC1"]), rtol=1e-9)
+    assert summary["command"] == "apply"
+    assert not (folder / "model.npz").exists()
+    with pytest.raises(ValueError, match="lacks 'OH', which the model was fitted with"):
+        job(model=fitted, on=new.drop("OH"))
+
+
+def test_patterns_keep_their_meaning_on_new_data(job, few, source):
+    fitted = job({"do": "PCA", "columns": "H*2"})
+    wider = io.read(source).with_columns({"HCO2": few.Z})
+    assert_array_equal(job(model=fitted, on=wider).table["PC1"], fitted.table["PC1"])
+
+
+def test_a_summary_repeats_its_run(job, source, tmp_path):
+    first = job({"do": "DataSampler", "perc": 30}, {"do": "PCA"}, columns="T,H2*")
+    assert json.loads((first.folder / "summary.json").read_text()) == first.summary
+    assert first.summary["inputs"][0]["path"] == str(source)
+    assert first.summary["versions"]["flamefold"] == flamefold.__version__
+    jobs.run(source, tmp_path / "again", first.folder / "summary.json")
+    assert io.read(tmp_path / "again/data.parquet").batch().equals(first.table.batch())
+
+
+def test_the_printed_recipe_is_the_default_job(job):
+    steps = tomllib.loads(jobs.default_recipe(2, "T"))["step"]
+    assert job(*steps).table.batch().equals(job(components=2, weight_on="T").table.batch())
+
+
+def test_new_columns_never_replace_the_inputs(job, few, source):
+    given = io.read(source).with_columns({"weight": few.Z, "PC1": -few.Z})
+    given = given.with_analysed([*few.names, "weight"])
+    with pytest.raises(ValueError, match=r"already has a column 'PC1'.*--prefix"):
+        job(on=given)
+    table, summary, _ = job(on=given, prefix="new_")
+    assert_array_equal(table["weight"], few.Z)
+    assert_allclose(table["new_weight"], direct_weights(table["new_PC1"]), rtol=1e-9)
+    assert summary["added"] == [f"new_{name}" for name in ADDED]
+    assert summary["steps"][-1]["columns"][-1] == "weight"
+
+
+def test_the_report_is_whole_and_keeps_names_as_text(job, figure):
+    names = ["<script>alert(1)</script>", r"$\nonsense$", "{{ 1 }} 温度", '"><b>', "same"]
+    X = np.random.default_rng(0).normal(size=(50, 5)) * [1, 1, 1, 1, 0]
+    given = io.Table.from_columns(dict(zip(names, X.T, strict=True)))
+    folder = job(on=given, components=1, prefix=r"$\bad$").folder
+    page = (folder / "report.html").read_text("utf-8")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "{{ 1 }} 温度" in page
+    assert not re.search("<script|<b>|https?:", page)
+    for part in ("<code>same</code>", "Loadings", "are flagged", "<polyline", "Time per step"):
+        assert part in page
+    assert "data:image/png;base64,iVBOR" in page
+    assert (folder / "manifold.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_demo_imports_no_more_than_it_needs(tmp_path):
+    code = (
+        "import sys; from flamefold.cli import main; assert main(['demo']) == 0; "
+        "assert not {'sklearn', 'pandas', 'matplotlib.pyplot'} & set(sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "20,020 rows" in done.stdout
+    assert all(re.match(r"\d{4}-\d\d-\d\d [\d:]{8} \w", x) for x in done.stderr.splitlines())
+    assert len(io.read(tmp_path / "flamefold-demo/data.parquet")) == 20020

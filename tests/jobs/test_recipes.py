@@ -1,0 +1,91 @@
+"""Mistakes in a recipe are found before any work."""
+
+import pytest
+
+from flamefold import jobs
+from flamefold.jobs.job import Job
+from flamefold.jobs.memory import default_memory, parse_size
+
+MISTAKES = [
+    ({"do": "center_scales"}, r"step 2: do: .*'center_scales'; did you mean 'center_scale'"),
+    ({"scaling": "auto"}, "step 2: it must say what to do"),
+    (
+        {"do": "PCA", "components": 2},
+        r"step 2 \(PCA\): .*'components'; did you mean 'n_components'",
+    ),
+    ({"do": "PCA", "scaling": "paretto"}, "scaling cannot be 'paretto'; did you mean 'pareto'"),
+    ({"do": "PCA", "n_components": 2.5}, "n_components must be a whole number"),
+    ({"do": "PCA", "nocenter": "no"}, "nocenter must be true or false"),
+    ({"do": "PCA", "columns": "T,H2o"}, "columns: no column matches 'H2o'; did you mean 'H2O'"),
+    ({"do": "PCA", "columns": []}, "at least one column"),
+    ({"do": "PCA", "columns": "@outliers"}, "did you mean '@outlier_detection'"),
+    ({"do": "PCA", "weights": "weight"}, "weights: no column matches 'weight'"),
+    ({"do": "variable_bins", "var": "T"}, "'k' is missing"),
+    ({"do": "variable_bins", "var": "H*", "k": 2}, "only one column"),
+    ({"do": "variable_bins", "var": "T", "k": 0}, "k must be a whole number at least 1"),
+    ({"do": "variable_bins", "var": "T", "k": 2, "name": "Z"}, "already has a column 'Z'"),
+    ({"do": "mahalanobis_distance"}, "'mahalanobis' is already made"),
+    ({"do": "zero_neighborhood_bins", "var": "T", "k": 2}, "at least 3"),
+    ({"do": "power_transform", "transform_power": 0}, "other than 0"),
+    ({"do": "project_sources"}, "needs an earlier PCA"),
+    ({"do": "DataSampler"}, "needs the option 'perc'"),
+    ({"do": "DataSampler", "method": "number", "perc": 1}, "needs the option 'idx'"),
+    ({"do": "ReplaceMissing", "numerical": "medain"}, "did you mean 'median'"),
+    ({"do": "Standardize", "usage": {"t": "copy"}}, "usage: no column matches 't'"),
+    ({"do": "ClipOutliers", "lower": 1}, "did you mean 'lower_percent'"),
+    ({"do": "WeightOfEvidence"}, "'target' is missing"),
+]
+
+
+@pytest.mark.parametrize(("step", "message"), MISTAKES)
+def test_mistakes(source, tmp_path, monkeypatch, step, message):
+    monkeypatch.delattr(Job, "rows")
+    with pytest.raises(ValueError, match=message):
+        jobs.run(source, tmp_path / "out", [{"do": "outlier_detection"}, step])
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[step]]\ndo = PCA", r"recipe.toml: .*line 2"),
+        ('[[steps]]\ndo = "PCA"', "no key 'steps'; did you mean 'step'"),
+        ('[step]\ndo = "PCA"', r"\[\[step\]\]"),
+        ('seed = -1\n[[step]]\ndo = "PCA"', "seed must be"),
+    ],
+)
+def test_recipe_files_are_checked_before_the_input_is_opened(tmp_path, text, message):
+    (tmp_path / "recipe.toml").write_text(text, "utf-8-sig")
+    with pytest.raises(ValueError, match=message):
+        jobs.run(tmp_path / "absent.csv", tmp_path / "out", tmp_path / "recipe.toml")
+
+
+def test_sizes():
+    assert [parse_size(x) for x in ("1GB", "1.5 gib", "2G", 10**8)] == [
+        1e9,
+        1.5 * 2**30,
+        2**31,
+        1e8,
+    ]
+    for size in ("4", "lots", "1e9GB", "-1GB"):
+        with pytest.raises(ValueError, match="--memory"):
+            parse_size(size)
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/job/step", "job/memory.max"),
+        ("3:memory:/job/step", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_the_default_memory_honours_an_enclosing_cgroup(tmp_path, line, file):
+    files = {
+        "proc/self/cgroup": f"2:cpu:/\n{line}\n",
+        "sys/fs/cgroup/job/step/memory.max": "max\n",
+        f"sys/fs/cgroup/{file}": "400000000\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert default_memory(tmp_path) == 200_000_000
