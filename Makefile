@@ -15,8 +15,8 @@ test: $(VENV)/.test
 
 test-cuda: $(VENV)/.test $(VENV)/.simulator
 	$(BIN)/pytest -q tests/cuda/test_compile.py
-	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess tests/cuda \
-		-k "simulator or simulated"
+	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess \
+		tests/cuda/test_simulated.py -k "simulator or simulated"
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
 """The array libraries that tests run on."""
 
+import os
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from unittest.mock import patch
 
@@ -77,7 +78,11 @@ STRICT = Library(
 )
 LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT]
 
-if gpu_obstacle() is None:
+if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1":
+    from simulator import simulated_gpu
+
+    LIBRARIES = [replace(STRICT, name="simulator", active=simulated_gpu)]
+elif gpu_obstacle() is None:
     import cupy
 
     LIBRARIES.append(

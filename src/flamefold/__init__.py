@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from flamefold import preprocess, reduction
-from flamefold._engine.dispatch import GpuError
+from flamefold._engine.faults import GpuError
 from flamefold._engine.settings import use
 from flamefold._version import __version__
 from flamefold.preprocess import *  # noqa: F403

@@ -115,4 +115,4 @@ def test_preprocessing_removes_and_then_scales(on):
         assert_allclose(got, wanted, atol=1e-13)
     assert_array_equal(done.transform(X[:5]), done.X_cs[:5])
     with pytest.raises(AttributeError, match="read-only"):
-        done.X_cs = X
+        done.idx_removed = []

@@ -4,6 +4,8 @@ A value x lies in the cell `rint(x × per_unit)`. `cells` lists, in order, the c
 in the tables; the cell numbered c usually has the slot `c − anchor`, which saves the search.
 """
 
+import math
+
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
@@ -20,7 +22,8 @@ def locate(
 ) -> tuple[int, float]:
     """A value's slot, and its offset from the middle of the cell in cell widths."""
     position = np.float64(value) * per_unit
-    cell = np.rint(position)
+    whole = math.copysign(2.0**52, position)  # Adding it rounds as `rint` does, which CUDA lacks.
+    cell = (position + whole) - whole if abs(position) < 2.0**52 else position
     guess = cell - anchor
     if 0.0 <= guess < len(cells) and cells[np.uint64(guess)] == cell:
         return int(guess), position - cell

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import devices
-from flamefold._engine.devices import HOST, Array
-from flamefold._engine.dispatch import is_on_gpu
+from flamefold._engine.devices import HOST, Array, card_of
 
 
 def is_lazy(array: object) -> bool:
@@ -19,7 +18,7 @@ def is_lazy(array: object) -> bool:
 class Caller:
     """The library and the device that an argument came from. The default is NumPy."""
 
-    on_gpu: bool = False
+    card: int | None = None  # for an array in CUDA memory
     xp: Any = None  # for a library other than NumPy and CuPy
     device: Any = None
 
@@ -27,7 +26,11 @@ class Caller:
         """A NumPy or CuPy array as the caller's own. A Dask array stays as it is."""
         if is_lazy(array):
             return array
-        array = (devices.gpu if self.on_gpu else HOST).take(array)
+        if self.card is None:
+            array = HOST.take(array)
+        else:
+            with devices.gpu.selecting(self.card):
+                array = devices.gpu.take(array)
         if self.xp is None:
             return array
         return self.xp.asarray(self.xp.from_dlpack(array), device=self.device)
@@ -42,10 +45,11 @@ def adopt(array: Any) -> tuple[Any, Caller]:
     if isinstance(array, np.ndarray | np.generic) or is_lazy(array):
         return array, Caller()
     if devices.gpu.holds(array):
-        return array, Caller(on_gpu=True)
+        return array, Caller(card_of(array))
     from array_api_compat import array_namespace, device, is_array_api_obj
 
     if not (is_array_api_obj(array) and hasattr(array, "__dlpack__")):
         return array, Caller()
-    caller = Caller(is_on_gpu(array), array_namespace(array), device(array))
-    return (devices.gpu if caller.on_gpu else HOST).xp.from_dlpack(array), caller
+    card = card_of(array)
+    native = (HOST if card is None else devices.gpu).xp.from_dlpack(array)
+    return native, Caller(card, array_namespace(array), device(array))

@@ -7,13 +7,14 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from flamefold._engine import settings
+from flamefold._engine.faults import gpu_error
 from flamefold._engine.threads import in_parallel
 
 Array = Any
@@ -76,8 +77,8 @@ class Gpu(Host):
     name = "cuda"
 
     @functools.cached_property
-    def runtime(self) -> Any:
-        return importlib.import_module("flamefold_kernels.cuda_runtime")
+    def cuda(self) -> Any:
+        return importlib.import_module("cupy").cuda
 
     @functools.cached_property
     def xp(self) -> Any:
@@ -86,10 +87,20 @@ class Gpu(Host):
     def holds(self, array: object) -> bool:
         return "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray)
 
-    def selected_by(self, array: Array) -> AbstractContextManager[Any]:
-        """Make the card that holds the array the current one."""
-        kind, card = array.__dlpack_device__()
-        return self.runtime.card(card) if kind in (2, 13) else nullcontext()
+    def cards(self) -> list[str]:
+        runtime = self.cuda.runtime
+        count = runtime.getDeviceCount() if self.cuda.is_available() else 0
+        return [
+            f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
+            for card in map(runtime.getDeviceProperties, range(count))
+        ]
+
+    def selecting(self, card: int) -> AbstractContextManager[Any]:
+        """Make a card the current one."""
+        return self.cuda.Device(card)
+
+    def stream(self) -> int:
+        return self.cuda.get_current_stream().ptr
 
     def block_rows(self, rows: int, width: int) -> int:
         return max(2**26 // width, 1)
@@ -98,11 +109,14 @@ class Gpu(Host):
         return map(function, tasks)
 
     def run(self, name: str, *arguments: Any) -> Any:
-        with self.runtime.current_stream() as stream, self.kernels.launching_on(stream):
-            return super().run(name, *arguments)
+        try:
+            with self.kernels.launching_on(self.stream()):
+                return super().run(name, *arguments)
+        except Exception as error:  # Numba's errors have no common base, and none is the user's.
+            raise gpu_error(error) from error
 
     def take(self, array: Array) -> Array:
-        return self.xp.asarray(array)
+        return self.xp.asarray(array)  # From another card, this copies too.
 
     def give(self, array: Array) -> Array:
         return array.get()
@@ -116,6 +130,12 @@ HOST, gpu = Host(), Gpu()
 
 def device_of(array: object) -> Host:
     return gpu if gpu.holds(array) else HOST
+
+
+def card_of(array: Any) -> int | None:
+    """The number of the card that holds an array of any library, if one does."""
+    kind, card = array.__dlpack_device__() if hasattr(type(array), "__dlpack_device__") else (0, 0)
+    return card if kind in (2, 13) or gpu.holds(array) else None  # CUDA memory, plain or managed
 
 
 def namespace(array: Array) -> Any:

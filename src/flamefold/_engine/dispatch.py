@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from typing import Any, cast
 
 from flamefold._engine import devices, settings
-from flamefold._engine.devices import HOST, Function, Host
-from flamefold._engine.faults import warn
+from flamefold._engine.devices import HOST, Function, Host, card_of
+from flamefold._engine.faults import INSTALL, GpuError, gpu_error, warn
 from flamefold._engine.threads import serial_blas
 
 # Cautious estimates; `make bench-gpu` prints what they are on a given machine.
@@ -20,8 +20,6 @@ TRANSFER_BYTES_PER_SECOND = 4e9
 LAUNCH_SECONDS = 0.02
 START_SECONDS = 10.0  # importing CuPy, creating a context, compiling kernels
 GAIN = 2.0  # The CPU's time must be this many times the cost of getting to the GPU.
-
-INSTALL = "install flamefold with the extra cuda12 or cuda13, whichever the driver supports"
 
 _log = logging.getLogger("flamefold")
 _in_call = ContextVar("flamefold call", default=False)
@@ -53,10 +51,6 @@ def device_for(task: str, home: Host, size: int, core_seconds: float = 0.0) -> H
     return devices.gpu if wanted else HOST
 
 
-class GpuError(RuntimeError):
-    """The GPU cannot do what was asked of it."""
-
-
 @functools.cache
 def gpu_obstacle() -> str | None:
     """What keeps the GPU from being used. Without a driver, nothing from CUDA is imported."""
@@ -67,18 +61,9 @@ def gpu_obstacle() -> str | None:
     except OSError:
         return "no NVIDIA driver is loaded; install one, or run on a node that has a GPU"
     try:
-        return cast(str | None, devices.gpu.runtime.obstacle())
+        return None if devices.gpu.cards() else "CUDA sees no card; check CUDA_VISIBLE_DEVICES"
     except ImportError as error:
         return f"CuPy does not import ({error}); {INSTALL}"
-
-
-def _gpu_failure(error: Exception) -> str | None:
-    """What the error says about the GPU, if it came from there."""
-    if isinstance(error, GpuError):
-        return str(error)
-    if "runtime" not in vars(devices.gpu) and "xp" not in vars(devices.gpu):
-        return None
-    return cast(str | None, devices.gpu.runtime.explain(error))
 
 
 def dispatched(function: Function) -> Function:
@@ -91,9 +76,8 @@ def dispatched(function: Function) -> Function:
         with ExitStack() as stack:
             stack.callback(_in_call.reset, _in_call.set(True))
             stack.enter_context(serial_blas())
-            for argument in filter(is_on_gpu, (*arguments, *options.values())):
-                stack.enter_context(devices.gpu.selected_by(argument))
-                break
+            if cards := set(map(card_of, (*arguments, *options.values()))) - {None}:
+                stack.enter_context(devices.gpu.selecting(cast(int, cards.pop())))
             return _with_fallback(functools.partial(function, *arguments, **options))
 
     return cast(Function, call)
@@ -103,17 +87,16 @@ def _with_fallback(call: Callable[[], Any]) -> Any:
     try:
         return call()
     except Exception as error:
-        if not (failure := _gpu_failure(error)):
+        if isinstance(error, GpuError):
+            failure = error
+        elif type(error).__module__.startswith("cupy"):
+            failure = gpu_error(error)
+        else:
             raise
         if settings.backend() != "auto":
-            raise GpuError(f'{failure} Or use backend="cpu".') from error
-    warn(f"{failure} This call runs on the CPU instead.")
+            raise GpuError(*failure.args) from error
+        message = f"{failure} This call runs on the CPU instead."
+        del failure  # Its traceback holds on to the GPU's memory.
+    warn(message)
     with settings.use(backend="cpu"):
         return call()
-
-
-def is_on_gpu(array: object) -> bool:
-    """Whether this is a CuPy array, or another library's in CUDA memory."""
-    if devices.gpu.holds(array):
-        return True
-    return hasattr(type(array), "__dlpack_device__") and array.__dlpack_device__()[0] in (2, 13)  # type: ignore[attr-defined]

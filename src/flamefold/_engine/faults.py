@@ -4,6 +4,8 @@ import inspect
 import warnings
 from collections.abc import Sequence
 
+INSTALL = "install flamefold with the extra cuda12 or cuda13, whichever the driver supports"
+
 
 class NotFinite(Exception):
     """Raised by a block's function; the engine finds the place and raises `NotFiniteError`."""
@@ -29,6 +31,18 @@ class NotFiniteError(ValueError):
             f"{self.argument} has {self.value} at {place}. "
             "Drop such rows, or fill them with flamefold.tables.ReplaceMissing."
         )
+
+
+class GpuError(RuntimeError):
+    """The GPU cannot do what was asked of it."""
+
+
+def gpu_error(error: Exception) -> GpuError:
+    """An error of CuPy's or Numba's, with its remedy."""
+    text = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    if "outofmemory" in text.lower().replace("_", ""):
+        return GpuError(f"The GPU is out of memory ({text}). Free what else is on the card.")
+    return GpuError(f"The GPU failed ({text}). Check it with `flamefold doctor`, or {INSTALL}.")
 
 
 def name_place(row: int, column: int | None, names: Sequence[str] | None) -> str:

@@ -8,10 +8,14 @@ from flamefold._engine.devices import Array, accelerated, beside, device_of, nam
 from flamefold._engine.faults import NotFinite
 from flamefold._engine.rows import FIRST_ROW, Rows
 
+FEW = 3  # For so few groups, a pass for each is quicker than a sort.
+
 
 @accelerated
 def count_labels(labels: Array, groups: int) -> np.ndarray:
     xp = namespace(labels)
+    if groups <= FEW:
+        return np.array([int(xp.count_nonzero(labels == group)) for group in range(groups)])
     ordered = xp.sort(xp.astype(labels, xp.int64))
     return np.diff(to_host(xp.searchsorted(ordered, beside(labels, np.arange(groups + 1)))))
 
@@ -22,7 +26,10 @@ def place_rows(
 ) -> bool:
     """Write each row's number to `places` and its values to `out`, a group's from its start on."""
     xp, counts = namespace(labels), count_labels(labels, len(starts))
-    order = xp.argsort(labels, stable=True)[labels.shape[0] - int(counts.sum()) :]
+    if len(starts) <= FEW:
+        order = xp.concat([xp.nonzero(labels == group)[0] for group in range(len(starts))])
+    else:
+        order = xp.argsort(labels, stable=True)[labels.shape[0] - int(counts.sum()) :]
     shifts = beside(labels, starts - (np.cumsum(counts) - counts))
     groups = xp.astype(xp.take(labels, order), xp.int64)
     targets = xp.arange(order.shape[0], device=order.device) + xp.take(shifts, groups)

@@ -49,6 +49,8 @@ class Rows:
     caller: Caller = field(default_factory=Caller)
     flat: bool = False  # The caller gave a vector, and gets one back.
     first_row: int = 0
+    #: Summaries that a job's steps share. A changed copy of the rows starts without them.
+    known: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return int(self.data.shape[0])

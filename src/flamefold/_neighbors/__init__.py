@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from flamefold._engine import Rows
-from flamefold._neighbors import on_cpu
+from flamefold._engine import Rows, device_of
+from flamefold._engine.devices import HOST
+from flamefold._neighbors import on_cpu, on_gpu
 from flamefold._summaries.moments import moments
 
 
@@ -17,4 +18,6 @@ def neighbor_distances(rows: Rows, k: int) -> Rows:
     with np.errstate(over="ignore"):
         if not np.hypot.reduce(summary.range) < np.finfo(rows.dtype).max:
             raise ValueError(f"Distances in {rows.name} overflow {rows.dtype}; use smaller units.")
-    return rows.holding(on_cpu.search(rows, k, unit))
+    device = rows.device_for("neighbour search", len(rows) * rows.width**1.5 * (k + 10) * 3e-9)
+    found = on_cpu.search(rows, k, unit) if device is HOST else on_gpu.search(device, rows, k, unit)
+    return rows.holding(device_of(rows.data).take(found))

@@ -107,7 +107,7 @@ def _sums_by_sorting(x: Rows, per_unit: float, operators: np.ndarray) -> Rows:
     order = xp.argsort(values, stable=False)
     sums = device.empty((len(x),), np.float64)
     device.put(sums, order, _sums_in_order(xp.take(values, order), per_unit, operators))
-    return x.holding(sums)
+    return x.holding(device_of(x.data).take(sums))
 
 
 def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float) -> Rows:

@@ -1,5 +1,8 @@
 """Finding rows that lie far from the rest."""
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 
 from flamefold._engine import (
@@ -51,22 +54,21 @@ def _pseudo_whitening(spread: Moments, scaling: Scaling) -> np.ndarray:
     return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
 
 
-def _classifiers(rows: Rows, spread: Moments, scaling: Scaling) -> list[Rows]:
-    """Each row's distance within the major components, and within the minor ones."""
+def _classifiers(spread: Moments, scaling: Scaling) -> list[np.ndarray]:
+    """Whitenings of the major components alone, and of the minor ones."""
     correlated = spectrum.of_matrix(spread.correlation)
     rank = np.count_nonzero(correlated.values > spectrum.FLOOR * correlated.values[0])
     std, mean = spectrum.scaled_spread(spread, scaling)
     factor = np.vstack(
         [(correlated.vectors * np.sqrt(correlated.values)).T * std, mean * (std != 0)]
     )
-    values, vectors = spectrum.of_factor(factor / (np.abs(factor).max() or 1))
+    size = np.abs(factor).max() or 1
+    values, vectors = spectrum.of_factor(factor / size)
     major, minor = (spectrum.count_reaching(values, share) for share in (MAJOR_SHARE, MINOR_SHARE))
-    whitening = vectors[:, :rank] / np.sqrt(values[:rank]) * ((std != 0) / scaling.scale)[:, None]
-    whitening /= np.abs(factor).max() or 1
-    return [
-        projected_length(rows, scaling.center, whitening[:, chosen], np.float64)
-        for chosen in (slice(major), slice(minor - 1, None))
-    ]
+    whitening = (
+        vectors[:, :rank] / np.sqrt(values[:rank]) * ((std != 0) / scaling.scale / size)[:, None]
+    )
+    return [whitening[:, :major], whitening[:, minor - 1 :]]
 
 
 def _exceeds(first: Array, out: Array, limits: list[float], *others: Array) -> None:
@@ -74,6 +76,42 @@ def _exceeds(first: Array, out: Array, limits: list[float], *others: Array) -> N
     for scores, limit in zip(others, limits[1:], strict=True):
         beyond |= scores[:, 0] > limit
     out[...] = namespace(first).astype(beyond, out.dtype)
+
+
+@dataclass(frozen=True)
+class OutlierRule:
+    """A row is an outlier if any of its distances, one for each matrix, is beyond its limit."""
+
+    center: np.ndarray
+    matrices: list[np.ndarray]
+    limits: list[float]
+
+    def distances(self, rows: Rows) -> list[Rows]:
+        return [projected_length(rows, self.center, matrix, np.float64) for matrix in self.matrices]
+
+    def flags(self, distances: list[Rows], dtype: Any = np.int8) -> Rows:
+        return distances[0].map(_exceeds, self.limits, *distances[1:], row=(), dtype=dtype)
+
+
+def fit_outlier_rule(
+    rows: Rows, scaling: str, method: str, share: float, quantile: float, raw: bool
+) -> tuple[OutlierRule, list[Rows]]:
+    """The rule, from options that are already checked, and the distances of these rows."""
+    spread = _spread(rows)
+    if method == TRIMMING and not raw:
+        rule = OutlierRule(spread.mean, [spectrum.whitening(spread)], [])
+    else:
+        scales = fit_scaling(rows, spread, scaling, ignored=spread.range == 0)
+        if method == TRIMMING:
+            rule = OutlierRule(spread.mean, [_pseudo_whitening(spread, scales)], [])
+        else:
+            rule = OutlierRule(scales.center, _classifiers(spread, scales), [])
+    distances = rule.distances(rows)
+    if method == TRIMMING:
+        limits = [share * extremes(distances[0].column(0)).maximum]
+    else:
+        limits = [quantiles(distance, [quantile]).item() for distance in distances]
+    return replace(rule, limits=limits), distances
 
 
 @dispatched
@@ -111,20 +149,8 @@ def outlier_detection(
     raw = choice("deviations", deviations, ("scaled", "raw")) == "raw"
     share = number("trimming_threshold", trimming_threshold, 0, 1)
     quantile = number("quantile_threshold", quantile_threshold, 0, 1)
-    spread = _spread(rows)
-
-    def fitted() -> Scaling:
-        return fit_scaling(rows, spread, scaling, ignored=spread.range == 0)
-
-    if method == TRIMMING:
-        whitening = _pseudo_whitening(spread, fitted()) if raw else spectrum.whitening(spread)
-        scores = [projected_length(rows, spread.mean, whitening, np.float64)]
-        limits = [share * extremes(scores[0].column(0)).maximum]
-    else:
-        scores = _classifiers(rows, spread, fitted())
-        limits = [quantiles(score, [quantile]).item() for score in scores]
-    flags = scores[0].map(_exceeds, limits, *scores[1:], row=(), dtype=np.int8)
-    ordinary, outliers = map(rows.caller.export, split(flags, 2)[0])
+    rule, distances = fit_outlier_rule(rows, scaling, method, share, quantile, raw)
+    ordinary, outliers = map(rows.caller.export, split(rule.flags(distances), 2)[0])
     if verbose:
         count = outliers.shape[0]
         print(f"{method.capitalize()} flags {count} of {len(rows)} rows ({count / len(rows):.2%}).")

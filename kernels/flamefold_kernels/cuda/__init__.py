@@ -1,0 +1,22 @@
+"""CUDA kernels and their launches. This package holds every use of numba-cuda.
+
+Row-sized arguments are device arrays. Small ones and returned summaries are NumPy arrays.
+"""
+
+from flamefold_kernels.cuda.bins import binned_sums
+from flamefold_kernels.cuda.gauss import cell_moments, evaluate, translate
+from flamefold_kernels.cuda.launching import launching_on
+from flamefold_kernels.cuda.linear import project, rescale, shifted_sums
+from flamefold_kernels.cuda.neighbors import search
+
+__all__ = [
+    "binned_sums",
+    "cell_moments",
+    "evaluate",
+    "launching_on",
+    "project",
+    "rescale",
+    "search",
+    "shifted_sums",
+    "translate",
+]
