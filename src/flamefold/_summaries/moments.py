@@ -1,10 +1,14 @@
 """Means, spreads, extremes and correlations of columns, in one pass."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from flamefold._engine import Array, NotFinite, Rows, beside, kernel, namespace, to_host, warn
+from flamefold._summaries.stored import stored_array
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
 BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
@@ -75,6 +79,32 @@ class Moments:
         lengths[lengths == 0] = np.inf
         return np.asarray(self.products / lengths / lengths[:, None])
 
+    def state(self) -> dict[str, Any]:
+        """For a saved file, whose keys never change."""
+        return {
+            "count": self.count,
+            "weight": self.weight,
+            "mean": self.mean,
+            "unit": self.unit,
+            "products": self.products,
+            "minimum": self.minimum,
+            "maximum": self.maximum,
+        }
+
+    @staticmethod
+    def restore(state: Mapping[str, Any], width: int) -> "Moments":
+        mean, unit, low, high = (
+            stored_array(state, key, (width,)) for key in ("mean", "unit", "minimum", "maximum")
+        )
+        products = stored_array(state, "products", (width,), (width, width))
+        sizes = int(state["count"]), float(state["weight"])
+        return Moments(*sizes, mean, np.zeros(width), unit, products, low, high)
+
+    def of_column(self, index: int) -> "Moments":
+        """One column's part of a summary that is not crossed."""
+        vectors = self.origin, self.offset, self.unit, self.products, self.minimum, self.maximum
+        return Moments(self.count, self.weight, *(vector[index : index + 1] for vector in vectors))
+
     def nearly_constant(self, maxtol: float = MAXTOL, rangetol: float = RANGETOL) -> np.ndarray:
         """Which columns are tiny, or vary by a tiny share of their size."""
         return (self.magnitude < maxtol) | (
@@ -121,17 +151,62 @@ def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> M
     return Moments(count, weight, origin, mean / unit, unit, products, low, high)
 
 
+def _safer_unit(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray | None:
+    """A unit for each column, if squares may have left the range of float64 without one."""
+    exponent = np.frexp(maximum / 2 - minimum / 2)[1]
+    return np.ldexp(1.0, -np.clip(exponent, -1000, 1000)) if np.abs(exponent).max() > 400 else None
+
+
 def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> Moments:
     """Summarise a matrix's columns, with their correlations if `cross`. Refuses NaN and infinity."""
+    if weights is None and ("moments", cross) in rows.known:
+        return rows.known["moments", cross]
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
     summary = rows.reduce(_summarise, weights, np.ones(rows.width), cross, core_seconds=seconds)
-    exponent = np.frexp(summary.maximum / 2 - summary.minimum / 2)[1]
-    if np.abs(exponent).max() > 400:  # Squares may have left the range of float64.
-        unit = np.ldexp(1.0, -np.clip(exponent, -1000, 1000))
+    if (unit := _safer_unit(summary.minimum, summary.maximum)) is not None:
         summary = rows.reduce(_summarise, weights, unit, cross, core_seconds=seconds)
     if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
         raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
     return summary
+
+
+@dataclass(frozen=True)
+class _EachColumn:
+    parts: list[Moments]
+
+    def __add__(self, other: "_EachColumn") -> "_EachColumn":
+        return _EachColumn([a + b for a, b in zip(self.parts, other.parts, strict=True)])
+
+
+def _summarise_present(block: Array, unit: np.ndarray) -> _EachColumn:
+    xp, width = namespace(block), block.shape[1]
+    if not xp.any(xp.isnan(block[:256, :] if block.shape[0] > 256 else block)):
+        with suppress(NotFinite):
+            return _EachColumn(
+                list(map(_summarise(block, None, unit, False).of_column, range(width)))
+            )
+    parts = []
+    for j in range(width):
+        column, own = block[:, j : j + 1], unit[j : j + 1]
+        present = xp.astype(~xp.isnan(column[:, 0]), xp.float64)
+        try:
+            parts.append(_summarise(column, present, own, False))
+        except NotFinite:
+            unknown = np.full(1, np.nan)
+            zeros = _summarise(xp.zeros_like(column), present, own, False)
+            parts.append(replace(zeros, offset=unknown, products=unknown))
+    return _EachColumn(parts)
+
+
+def present_moments(rows: Rows) -> list[Moments]:
+    """A summary of each column's values other than NaN, which its `weight` counts.
+
+    The mean of a column with an infinity is NaN.
+    """
+    parts = rows.reduce(_summarise_present, np.ones(rows.width)).parts
+    extremes = np.hstack([(part.minimum, part.maximum) for part in parts])
+    unit = _safer_unit(*extremes)
+    return parts if unit is None else rows.reduce(_summarise_present, unit).parts
 
 
 def warn_of_noise(rows: Rows, summary: Moments) -> None:

@@ -39,7 +39,7 @@ def _squared_errors(
     project_block(scores, rebuilt, np.zeros(kept), back, center, False)
     rebuilt -= block
     rebuilt /= beside(block, unit)
-    return to_host(xp.vecdot(rebuilt, rebuilt, axis=0))
+    return to_host(xp.vecdot(rebuilt, rebuilt, axis=-2))
 
 
 class PCA(ReadOnly):
