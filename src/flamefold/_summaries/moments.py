@@ -158,7 +158,7 @@ def _safer_unit(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray | None:
 
 
 def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> Moments:
-    """Summarise a matrix's columns, with their correlations if `cross`. Refuses NaN and infinity."""
+    """Summarise a matrix's columns, with correlations if `cross`. Refuses NaN and infinity."""
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
     seconds = len(rows) * rows.width**2 * 2e-11 * cross

@@ -1,0 +1,115 @@
+"""The file: a NumPy `.npz` archive of arrays, with a JSON manifest."""
+
+import functools
+import json
+import math
+import os
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from flamefold._version import __version__
+from flamefold.storage.kinds import UnknownKind
+from flamefold.storage.manifest import decode, encode
+
+FORMAT, VERSION, MANIFEST = "flamefold", 1, "manifest.json"
+#: `save` does not compress. A file that was packed again may grow this many times, or to this size.
+MOST_GROWTH, ALWAYS_ALLOWED = 20, 2**24
+
+
+class _Refused(Exception):
+    """Why a sound file is not loaded."""
+
+
+def save(fitted: Any, path: str | os.PathLike[str]) -> None:
+    """Store what was fitted, without the rows that it was fitted on.
+
+    Args:
+        fitted: A table transformation, a scikit-learn `Pipeline` of them, a `PCA` or a
+            `PreProcessing`; or lists and dictionaries of those, of arrays and of plain values.
+        path: The file, by convention an `.npz`. An existing one is replaced only by a complete one.
+    """
+    path, arrays = Path(path), dict[str, np.ndarray]()
+    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+    manifest = json.dumps({**header, "content": encode(fitted, arrays)}, allow_nan=False)
+    path.parent.stat()  # so that a missing folder is reported by its own name
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """What `save` stored, in this release or an earlier one. No code in the file is run.
+
+    Raises:
+        ValueError: The file is damaged, is not one of flamefold's, or needs a newer release.
+    """
+    with Path(path).open("rb") as file:
+        try:
+            return _read(file)
+        except _Refused as reason:
+            raise ValueError(f"{path}: {reason}.") from None
+        except UnknownKind as kind:
+            raise ValueError(f"{path}: holds a {kind}, which needs a newer flamefold.") from None
+        except ImportError:
+            raise
+        except Exception as error:  # Any bytes may arrive, and each layer has its own errors.
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"{path}: is truncated or damaged ({cause}).") from error
+
+
+def _read(file: IO[bytes]) -> Any:
+    foreign = _Refused("is not a file that flamefold.save wrote")
+    if not b"PK\x03\x04".startswith(file.read(4)):
+        raise foreign
+    size = file.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        methods = {member.compress_type for member in members}
+        if MANIFEST not in archive.namelist() or methods - {
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        }:
+            raise foreign
+        unpacked = sum(member.file_size for member in members)
+        if unpacked > max(MOST_GROWTH * size, ALWAYS_ALLOWED):
+            raise _Refused(
+                f"would unpack from {size} to {unpacked} bytes, which no saved file does"
+            )
+        with archive.open(MANIFEST) as member:
+            manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size))
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            raise foreign
+        if manifest["version"] > VERSION:
+            raise _Refused(
+                f"has format version {manifest['version']}, from flamefold "
+                f"{manifest.get('written_by')}; this release reads up to {VERSION}, so upgrade it"
+            )
+        return decode(manifest["content"], functools.cache(functools.partial(_array, archive)))
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """NumPy allocates whatever a header claims, so the claim is checked first."""
+    info = archive.getinfo(f"{name}.npy")
+    with archive.open(info) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype.kind not in "biuf":
+            raise ValueError(f"{name} does not hold numbers")
+        if math.prod(shape) * dtype.itemsize != info.file_size - member.tell():
+            raise ValueError(f"{name} does not have the size of its shape {shape}")
+        member.seek(0)
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,124 @@
+"""What the transformations need of a table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flamefold._engine import Rows
+from flamefold._summaries.moments import Moments, present_moments
+
+#: A column of a result: `Computed`, or whatever the frame's own methods return.
+Column = Any
+
+CODES = np.dtype(np.int32)
+
+
+class Kind(Enum):
+    NUMERIC = "numerical"
+    CATEGORICAL = "categorical"
+    ORDINAL = "ordinal"
+    OTHER = "neither numerical nor categorical"
+
+
+class Computed(NamedTuple):
+    """One column of a matrix of floats, in which NaN is a missing value."""
+
+    rows: Rows
+    place: int = 0
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """An array for `Rows`, whose blocks are made by `read(start, stop)` when they are needed."""
+
+    read: Callable[[int, int], np.ndarray]
+    shape: tuple[int, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, index: tuple[slice, Any]) -> np.ndarray:
+        return self.read(index[0].start, index[0].stop)
+
+
+class Frame(ABC):
+    """Named columns of equal length. `kinds` has them in order."""
+
+    kinds: dict[str, Kind]
+    length: int
+    named = True  # False if the names were made up
+
+    @abstractmethod
+    def matrix(self, names: Sequence[str]) -> Rows:
+        """Numerical columns side by side, with NaN for missing values."""
+
+    @abstractmethod
+    def tally(self, name: str, limit: float) -> Mapping[Any, int] | None:
+        """How often each value occurs, an ordinal column's in order; None for too many values."""
+
+    @abstractmethod
+    def codes(self, name: str, levels: Sequence[Any]) -> Rows:
+        """A column as the codes that `flamefold._summaries.categories` describes."""
+
+    def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
+        """These columns, in the sets that are quickest to read together."""
+        return [names] if names else []
+
+    def prepare_levels(self, names: Sequence[str]) -> None:  # noqa: B027
+        """A hint that `tally` or `codes` will be asked for these columns."""
+
+    def vector(self, name: str) -> Rows:
+        return self.matrix([name]).column(0)
+
+    def levels(self, name: str, limit: float = np.inf) -> dict[Any, int] | None:
+        """The values present, in order, with their counts; None if there are more than `limit`."""
+        if (tally := self.tally(name, limit)) is None:
+            return None
+        present = [level for level, count in tally.items() if count]
+        present = present if self.kinds[name] is Kind.ORDINAL else sorted(present)
+        return {level: tally[level] for level in present} if len(present) <= limit else None
+
+    def moments(self, names: Sequence[str]) -> Iterator[tuple[str, Moments]]:
+        """A summary of the values present in each numerical column."""
+        for group in self.groups(names):
+            yield from zip(group, present_moments(self.matrix(group)), strict=True)
+
+
+class Editable(Frame):
+    """A frame from which a result of the same kind can be built."""
+
+    @abstractmethod
+    def column(self, name: str) -> Column:
+        """A column as it is."""
+
+    @abstractmethod
+    def decoded(self, codes: Rows, levels: Sequence[Any]) -> Column:
+        """The column that has these codes, missing where they number no level."""
+
+    @abstractmethod
+    def build(self, columns: Mapping[str, Column], keep: Rows | None = None) -> Any:
+        """The caller's kind of table, with only the rows where `keep` is true."""
+
+    def computed(
+        self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
+    ) -> list[Computed]:
+        """The columns that a map of the rows makes."""
+        result = rows.map(function, *arguments, row=(width,), dtype=dtype)
+        return [Computed(result, place) for place in range(width)]
+
+    def mapped(
+        self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]
+    ) -> dict[str, Column]:
+        """Map numerical columns. The function gets each of their settings as a vector."""
+        results: dict[str, Column] = {}
+        for group in self.groups(list(settings)):
+            rows = self.matrix(group)
+            vectors = np.array([settings[name] for name in group], np.float64).T.copy()
+            columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
+            results.update(zip(group, columns, strict=True))
+        return results

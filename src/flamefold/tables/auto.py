@@ -1,0 +1,106 @@
+"""Making any table fit for a numerical model."""
+
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, kernel
+from flamefold._summaries.categories import fill_missing
+from flamefold.tables._base import LABELS, NUMERIC, Invertible, Learned, Usage
+from flamefold.tables._frames import Column, Editable, Frame, Kind
+from flamefold.tables.binarize import indicator_names, indicators, levels_of
+from flamefold.tables.scaling import NO_VALUES, finite_moments, restretch
+
+MAX_VALUES = 100
+
+_rescale = kernel("rescale")
+
+
+def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> bool:
+    fill_missing(block, out, mean)
+    return bool(_rescale(out, out, mean, scale, False))
+
+
+class AutoTransform(Invertible):
+    """`ReplaceMissing`, `Binarize` and `Standardize` with their defaults, in one pass.
+
+    A constant column becomes 0. A column that cannot be made numerical and complete raises.
+
+    Args:
+        usage: As for `Standardize`.
+        liberal: Has no effect, since a model could not use a column that was copied instead.
+
+    Attributes:
+        mean_, scale_: Of each filled column; for a column of levels, lists of its indicators'.
+        levels_: Each column's levels, or None if it is numerical.
+    """
+
+    _suitable = _possible = frozenset(Kind)
+    _learned = ("mean", "scale", "levels")
+    mean_: dict[str, Any]
+    scale_: dict[str, Any]
+    levels_: dict[str, list[Any] | None]
+
+    def __init__(self, *, usage: Usage = None, liberal: bool = True) -> None:
+        self.usage, self.liberal = usage, liberal
+
+    def _skip(self, name: str, reason: str) -> None:
+        raise ValueError(
+            f"AutoTransform cannot make column {name!r} numerical and complete: {reason}. "
+            f"Leave it out with usage={{{name!r}: 'drop'}}."
+        )
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        mean, scale, levels = {}, {}, dict.fromkeys(names)
+        numerical = [name for name in names if frame.kinds[name] in NUMERIC]
+        for name, summary in finite_moments(frame, numerical, self._skip):
+            mean[name] = summary.mean.item()  # Gaps that are filled with it add no deviation.
+            scale[name] = summary.std.item() * (summary.weight / frame.length) ** 0.5 or 1.0
+        frame.prepare_levels([name for name in names if frame.kinds[name] in LABELS])
+        for name in (name for name in names if name not in mean):
+            if frame.kinds[name] not in LABELS:
+                self._skip(name, f"it is {frame.kinds[name].value}")
+            elif (found := frame.levels(name, MAX_VALUES)) is None:
+                self._skip(name, f"it has more than {MAX_VALUES} levels")
+            elif not found:
+                self._skip(name, NO_VALUES)
+            else:
+                counts = np.array(list(found.values()))
+                counts[np.argmax(counts)] += frame.length - counts.sum()
+                spread = np.sqrt(counts / frame.length * ((frame.length - counts) / frame.length))
+                mean[name] = (counts / frame.length).tolist()
+                scale[name], levels[name] = np.where(spread, spread, 1.0).tolist(), list(found)
+        return {"mean": mean, "scale": scale, "levels": levels}
+
+    def _names(self) -> dict[str, list[str]]:
+        taken = set(self._inputs)
+        return {
+            n: indicator_names(n, levels, taken) for n, levels in self.levels_.items() if levels
+        }
+
+    def _outputs(self) -> list[str]:
+        names = self._names()
+        return [new for name in super()._outputs() for new in names.get(name, [name])]
+
+    def _numerical(self) -> dict[str, tuple[float, float]]:
+        return {n: (self.mean_[n], self.scale_[n]) for n in self.columns_ if not self.levels_[n]}
+
+    def _off_and_on(self, name: str) -> np.ndarray:
+        return (np.array([[0.0], [1.0]]) - self.mean_[name]) / self.scale_[name]
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        made, names = frame.mapped(_fill_and_scale, self._numerical()), self._names()
+        frame.prepare_levels(list(names))
+        for name, new in names.items():
+            (off, on), levels = self._off_and_on(name), self.levels_[name] or []
+            table = np.where(np.eye(len(levels) + 2, len(levels)), on, off)
+            table[len(levels)] = table[np.argmax(self.mean_[name])]
+            made.update(zip(new, indicators(frame, name, levels, table), strict=True))
+        return made
+
+    def _invert(self, frame: Editable) -> dict[str, Column]:
+        made = frame.mapped(restretch, {n: (0, 1, *pair) for n, pair in self._numerical().items()})
+        for name, new in self._names().items():
+            off, on = self._off_and_on(name)
+            made[name] = levels_of(frame, frame.matrix(new), off, on, self.levels_[name] or [])
+        return made

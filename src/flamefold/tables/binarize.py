@@ -1,0 +1,159 @@
+"""Replacing a column of levels with one indicator for each."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, beside, choice, integer, namespace, warn
+from flamefold._summaries.categories import look_up
+from flamefold.tables._base import (
+    LABELS,
+    NUMERIC,
+    Invertible,
+    Learned,
+    Usage,
+    by_column,
+    listed,
+    unused_name,
+)
+from flamefold.tables._frames import Column, Editable, Frame
+from flamefold.tables.scaling import NO_VALUES
+
+OFF = {"unipolar": 0.0, "bipolar": -1.0}
+
+
+def _count_equal(codes: Array, code: int) -> int:
+    return int(namespace(codes).count_nonzero(codes == code))
+
+
+def indicator_names(name: str, levels: Sequence[Any], taken: set[str]) -> list[str]:
+    """A whole number reads the same whether it came as an integer or, beside gaps, as a float."""
+    texts = (
+        f"{level!s}".removesuffix(".0") if isinstance(level, float) else level for level in levels
+    )
+    return [unused_name(f"{name}_{text}", taken) for text in texts]
+
+
+def indicators(
+    frame: Editable, name: str, levels: Sequence[Any], table: np.ndarray
+) -> list[Column]:
+    """The table's row for each of a column's codes, with a warning if a level is new."""
+    codes = frame.codes(name, levels)
+    if unseen := codes.reduce(_count_equal, len(levels) + 1):
+        warn(f"Column {name!r} has a level that fit did not see in {unseen} rows, which set none.")
+    return frame.computed(codes, look_up, table, width=table.shape[1], dtype=np.float64)
+
+
+def _decode(block: Array, out: Array, off: np.ndarray, on: np.ndarray, codes: np.ndarray) -> None:
+    """The code of the indicator that is most on. The last two codes are for none, and for NaN."""
+    xp, width = namespace(block), block.shape[1]
+    shares = (block - beside(block, off)) / beside(block, on - off)
+    largest = xp.max(shares, axis=1)
+    places = xp.where(largest > 0.5, xp.argmax(shares, axis=1), width)
+    places = xp.where(xp.isnan(largest), width + 1, places)
+    out[...] = xp.take(beside(block, codes), places)
+
+
+def levels_of(
+    frame: Editable, rows: Rows, off: np.ndarray, on: np.ndarray, levels: Sequence[Any]
+) -> Column:
+    """Undo `indicators`. A level beyond those that have an indicator is the one left out."""
+    codes = np.append(np.arange(rows.width + 1), len(levels))
+    return frame.decoded(rows.map(_decode, off, on, codes, row=(), dtype=codes.dtype), levels)
+
+
+class Binarize(Invertible):
+    """Replace each column that is not numerical with indicators, named like `fuel_H2`.
+
+    A missing value is missing in all of them. A level that `fit` did not see sets none, with a
+    warning. Where that would spell the level left out, it is missing instead.
+
+    Args:
+        values: "unipolar" for 0 and 1 or "bipolar" for −1 and 1, or either for each column.
+        max_values: A column with more levels cannot be transformed.
+        redundant: For any column, the level that gets no indicator.
+        usage, liberal: As for `Standardize`. "transform" binarizes a numerical column.
+
+    Attributes:
+        levels_: Each column's levels that have an indicator, in order.
+        redundant_: Each column's level left out, or None.
+        off_: The value of each column's indicators that are not set.
+    """
+
+    _suitable, _possible = LABELS, LABELS | NUMERIC
+    _learned = ("levels", "redundant", "off")
+    levels_: dict[str, list[Any]]
+    redundant_: dict[str, Any]
+    off_: dict[str, float]
+
+    def __init__(
+        self,
+        values: str | Mapping[Any, str] = "unipolar",
+        max_values: int = 100,
+        redundant: Mapping[Any, Any] | None = None,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.values, self.max_values, self.redundant = values, max_values, redundant
+        self.usage, self.liberal = usage, liberal
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        most = integer("max_values", self.max_values, 1)
+        redundant = by_column(frame, "redundant", self.redundant)
+        own = by_column(frame, "values", self.values) if isinstance(self.values, Mapping) else {}
+        default = "unipolar" if isinstance(self.values, Mapping) else self.values
+        off = {name: OFF[choice("values", own.get(name, default), OFF)] for name in frame.kinds}
+        frame.prepare_levels(names)
+        levels = {}
+        for name in names:
+            found, left_out = frame.levels(name, most), redundant.get(name)
+            if found is None:
+                self._skip(name, f"it has more than max_values={most} levels")
+            elif not found:
+                self._skip(name, NO_VALUES)
+            elif left_out is not None and left_out not in list(found):
+                raise ValueError(
+                    f"redundant[{name!r}] must be one of {listed(found)}, not {left_out!r}."
+                )
+            elif list(found) == [left_out]:
+                self._skip(name, "its only level is the redundant one")
+            else:
+                levels[name] = [level for level in found if level != left_out]
+                redundant[name] = next((level for level in found if level == left_out), None)
+        return {"levels": levels, "redundant": redundant, "off": off}
+
+    def _names(self) -> dict[str, list[str]]:
+        taken = set(self._inputs)
+        return {name: indicator_names(name, levels, taken) for name, levels in self.levels_.items()}
+
+    def _outputs(self) -> list[str]:
+        names = self._names()
+        return [new for name in super()._outputs() for new in names.get(name, [name])]
+
+    def _all_levels(self, name: str) -> list[Any]:
+        left_out = self.redundant_[name]
+        return self.levels_[name] + ([] if left_out is None else [left_out])
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        made: dict[str, Column] = {}
+        frame.prepare_levels(self.columns_)
+        for name, new in self._names().items():
+            levels = self._all_levels(name)
+            table = np.where(np.eye(len(levels) + 2, len(new)), 1.0, self.off_[name])
+            table[len(levels) : None if len(levels) > len(new) else -1] = np.nan
+            made.update(zip(new, indicators(frame, name, levels, table), strict=True))
+        return made
+
+    def _invert(self, frame: Editable) -> dict[str, Column]:
+        return {
+            name: levels_of(
+                frame,
+                frame.matrix(new),
+                np.full(len(new), self.off_[name]),
+                np.ones(len(new)),
+                self._all_levels(name),
+            )
+            for name, new in self._names().items()
+        }

@@ -1,0 +1,81 @@
+"""Pulling extreme values in to quantiles."""
+
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, beside, integer, namespace, number
+from flamefold._summaries.categories import count_values
+from flamefold._summaries.quantiles import quantiles
+from flamefold.tables._base import Learned, Transformation, Usage
+from flamefold.tables._frames import Column, Editable, Frame
+from flamefold.tables.scaling import NO_VALUES
+
+
+def _count_present(block: Array) -> int:
+    xp = namespace(block)
+    return int(block.shape[0] - xp.count_nonzero(xp.isnan(block)))
+
+
+def present_quantiles(column: Rows, shares: list[float]) -> list[float] | None:
+    """Linear quantiles of the values present in a matrix of one column, if there are any."""
+    if not (count := column.reduce(_count_present)):
+        return None
+    with np.errstate(invalid="ignore"):
+        return list(quantiles(column, shares, count)[:, 0].tolist())
+
+
+def _clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
+    xp = namespace(block)
+    if xp is np:
+        np.clip(block, low, high, out=out)
+    else:
+        out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
+
+
+class ClipOutliers(Transformation):
+    """Replace the values beyond two percentiles of a numerical column with those percentiles.
+
+    Args:
+        lower_percent, upper_percent: The percentiles, of the values present.
+        min_values: A column with fewer distinct values cannot be transformed.
+        usage, liberal: As for `Standardize`.
+
+    Attributes:
+        lower_, upper_: Each column's limits.
+    """
+
+    _learned = ("lower", "upper")
+    lower_: dict[str, float]
+    upper_: dict[str, float]
+
+    def __init__(
+        self,
+        lower_percent: float = 5,
+        upper_percent: float = 95,
+        min_values: int = 10,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.lower_percent, self.upper_percent = lower_percent, upper_percent
+        self.min_values, self.usage, self.liberal = min_values, usage, liberal
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        low = number("lower_percent", self.lower_percent, 0, 100)
+        high = number("upper_percent", self.upper_percent, low, 100)
+        fewest = integer("min_values", self.min_values, 0)
+        lower, upper = {}, {}
+        for name in names:
+            if (limits := present_quantiles(frame.matrix([name]), [low / 100, high / 100])) is None:
+                self._skip(name, NO_VALUES)
+            elif fewest > 1 and count_values(frame.vector(name), fewest - 1).complete:
+                self._skip(name, f"it has fewer than min_values={fewest} distinct values")
+            elif not np.isfinite(limits).all():
+                self._skip(name, "one of its percentiles is infinite")
+            else:
+                lower[name], upper[name] = limits
+        return {"lower": lower, "upper": upper}
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        return frame.mapped(_clip, {n: (self.lower_[n], self.upper_[n]) for n in self.columns_})

@@ -1,0 +1,138 @@
+"""Replacing numerical columns with their principal components."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from flamefold._engine import Array, Rows, choice, namespace
+from flamefold._engine.callers import Caller
+from flamefold._summaries.projection import project_block
+from flamefold.reduction import PCA
+from flamefold.reduction.components import count_components
+from flamefold.tables._base import Invertible, Learned, Usage, unused_name
+from flamefold.tables._frames import Column, Editable, Frame
+from flamefold.tables.scaling import finite_moments
+
+
+def _complete(block: Array, out: Array) -> None:
+    xp = namespace(block)
+    out[...] = xp.astype(~xp.any(xp.isnan(block), axis=1), out.dtype)
+
+
+def _sum(block: Array) -> float:
+    return float(namespace(block).sum(block))
+
+
+def _project(
+    block: Array, out: Array, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray
+) -> None:
+    project_block(block, out, center, matrix, offset, False)  # NaN goes through.
+
+
+class PrincipalComponents(Invertible):
+    """Replace the numerical columns with `PC1`, `PC2`, …, which follow the copied columns.
+
+    Rows with a missing value take no part in the fit, and their scores are missing.
+
+    Args:
+        n_components: How many to keep: a count, 0 for all, or a share of the variance.
+        criterion: "number", or "kaiser" for those whose eigenvalue is above 1, and at least one.
+        standardize: Divide each column by its standard deviation first.
+        usage, liberal: As for `Standardize`.
+
+    Attributes:
+        mean_, scale_: What is subtracted from each column, and what it is divided by.
+        components_: The kept eigenvectors in rows, with an entry for each of `columns_`.
+        eigenvalues_: All the eigenvalues, largest first.
+    """
+
+    _learned, _learned_jointly = ("mean", "scale"), ("components", "eigenvalues")
+    mean_: dict[str, float]
+    scale_: dict[str, float]
+    components_: np.ndarray
+    eigenvalues_: np.ndarray
+
+    def __init__(
+        self,
+        n_components: int | float = 1,
+        criterion: str = "number",
+        standardize: bool = False,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.n_components, self.criterion, self.standardize = n_components, criterion, standardize
+        self.usage, self.liberal = usage, liberal
+
+    def _analyse(self, frame: Frame, names: list[str], gaps: bool) -> Learned:
+        rows, weights, count = replace(frame.matrix(names), caller=Caller()), None, frame.length
+        if gaps:
+            weights = rows.map(_complete, row=(), dtype=np.float64)
+            count = int(weights.reduce(_sum))
+        if count < 2:
+            raise ValueError(f"X has {count} sample without a missing value, but two are needed.")
+        pca = PCA(rows, "std" if self.standardize else "none", weights=weights)
+        bessel = count / (count - 1)  # PCA's own correction counts the incomplete rows too.
+        values = pca.eigenvalues * (bessel * (frame.length - 1) / frame.length if gaps else 1)
+        by_number = choice("criterion", self.criterion, ("number", "kaiser")) == "number"
+        wanted = self.n_components if by_number else "kaiser"
+        kept = count_components(wanted, values, bessel if self.standardize else 1.0)
+        return {
+            "mean": dict(zip(names, pca.X_center.tolist(), strict=True)),
+            "scale": dict(zip(names, pca.X_scale.tolist(), strict=True)),
+            "components": pca.A.T[:kept].copy(),
+            "eigenvalues": values,
+        }
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        if names:
+            try:
+                return self._analyse(frame, names, gaps=False)
+            except ValueError:  # Only now is it worth a pass to find gaps and unfit columns.
+                pass
+        usable, gaps = [], False
+        for name, summary in finite_moments(frame, names, self._skip):
+            if self.standardize and summary.weight > 1 and summary.std.item() == 0:
+                self._skip(name, "it is constant")
+            else:
+                usable.append(name)
+                gaps |= summary.weight < frame.length
+        if not usable:
+            raise ValueError("X has no numerical column to find the components of.")
+        return self._analyse(frame, usable, gaps)
+
+    def _copied(self) -> list[str]:
+        return [name for name in super()._outputs() if name not in self.mean_]
+
+    def _scores(self) -> list[str]:
+        taken = set(self._copied())
+        return [unused_name(f"PC{j + 1}", taken) for j in range(len(self.components_))]
+
+    def _outputs(self) -> list[str]:
+        return self._copied() + self._scores()
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        mean, scale = np.array([list(self.mean_.values()), list(self.scale_.values())], np.float64)
+        maps = mean, self.components_ / scale, np.zeros(len(self.components_))
+        return _projected(frame, frame.matrix(self.columns_), maps, self._scores())
+
+    def _invert(self, frame: Editable) -> dict[str, Column]:
+        mean, scale = np.array([list(self.mean_.values()), list(self.scale_.values())], np.float64)
+        maps = np.zeros(len(self.components_)), (self.components_ * scale).T.copy(), mean
+        return _projected(frame, frame.matrix(self._scores()), maps, self.columns_)
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        self = super()._restore(state)
+        if self.components_.shape[1:] != (len(self.columns_),) or not self.components_.size:
+            raise ValueError("the components do not match the columns")
+        return self
+
+
+def _projected(
+    frame: Editable, rows: Rows, maps: Sequence[np.ndarray], names: Sequence[str]
+) -> dict[str, Column]:
+    columns = frame.computed(rows, _project, *maps, width=len(names), dtype=rows.dtype)
+    return dict(zip(names, columns, strict=True))

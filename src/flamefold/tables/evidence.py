@@ -1,0 +1,191 @@
+"""Replacing levels with what they say about a target."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flamefold._engine import Array, Rows, count_labels, integer, namespace
+from flamefold._summaries.bins import assign_bins
+from flamefold._summaries.categories import look_up
+from flamefold.tables._base import (
+    LABELS,
+    NUMERIC,
+    Learned,
+    Transformation,
+    Usage,
+    find_column,
+    listed,
+)
+from flamefold.tables._frames import Column, Editable, Frame, Kind, as_frame
+from flamefold.tables.clip import present_quantiles
+from flamefold.tables.scaling import NO_VALUES
+
+
+def _assign(column: Array, out: Array, borders: np.ndarray) -> None:
+    """The outer bins are endless, so that only NaN lies outside them."""
+    if not assign_bins(column, out, np.concatenate([[-np.inf], borders, [np.inf]])):
+        out[...] = namespace(out).where(out < 0, len(borders) + 1, out)
+
+
+def _cross(codes: Array, outcomes: Array, size: int) -> np.ndarray:
+    """For each code, how many rows are good, without a target, and bad."""
+    return count_labels(codes * 3 + outcomes, 3 * size).reshape(size, 3)
+
+
+def _weigh(good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
+    """The weight of evidence of each code, 0 for one that no row has, and the information value."""
+    seen, lift = good + bad > 0, 0.5 * ((good == 0) | (bad == 0))
+    good_shares, bad_shares = (good + lift) / good.sum(), (bad + lift) / bad.sum()
+    evidence = np.where(seen, np.log(good_shares / bad_shares), 0.0)
+    return evidence, float((good_shares - bad_shares) @ evidence)
+
+
+def _as_target(y: Any) -> Frame:
+    if isinstance(y, pa.Array | pa.ChunkedArray):
+        return as_frame(pa.table({"y": y}))
+    if isinstance(y, list | tuple | np.ndarray) and np.size(y) == len(y):
+        values = np.ravel(y) if isinstance(y, np.ndarray) else np.ravel(np.array(y, object))
+        try:
+            return as_frame(pa.table({"y": pa.array(values, from_pandas=True)}))
+        except pa.ArrowException as error:
+            raise ValueError(f"y must hold values of one type: {error}.") from error
+    return as_frame(y, "y")
+
+
+class WeightOfEvidence(Transformation):
+    """Replace each level with ln(its share of the good rows / its share of the bad rows).
+
+    A level without good or without bad rows gets 0.5 added to both counts. Missing is a level of
+    its own, and a level that `fit` did not see gives 0. Rows without a target count for nothing.
+
+    Args:
+        target: The column to explain, which is copied. By default it is `y`, matched by position.
+        positive: The target's good value. Only a boolean or a 0/1 target needs none.
+        max_values: A column with more levels cannot be transformed.
+        bins: Transform numerical columns too, cut into this many bins of equal counts.
+        usage, liberal: As for `Standardize`. Without `bins`, "transform" takes numbers as levels.
+
+    Attributes:
+        levels_: Each column's levels, or None if it is cut into bins.
+        borders_: The borders between each column's bins, which are closed on the left, or None.
+        evidence_: For each column, the weights of its levels or bins and then of a missing value.
+        information_value_: For each column, Σ (share of good − share of bad) × weight.
+        target_: The target column, or None.
+    """
+
+    _suitable = _possible = LABELS | NUMERIC
+    _learned = ("evidence", "levels", "borders", "information_value")
+    _learned_jointly = ("target",)
+    evidence_: dict[str, list[float]]
+    levels_: dict[str, list[Any] | None]
+    borders_: dict[str, list[float] | None]
+    information_value_: dict[str, float]
+    target_: str | None
+
+    def __init__(
+        self,
+        target: Any = None,
+        positive: Any = None,
+        max_values: int = 100,
+        bins: int | None = None,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.target, self.positive, self.max_values, self.bins = target, positive, max_values, bins
+        self.usage, self.liberal = usage, liberal
+
+    def _choose(self, frame: Frame, usage: Mapping[str, str]) -> list[str]:
+        target = None if self.target is None else find_column(frame, "target", self.target)
+        return [
+            name
+            for name in super()._choose(frame, usage)
+            if name != target
+            and (self.bins or frame.kinds[name] in LABELS or usage.get(name) == "transform")
+        ]
+
+    def _outcomes(self, frame: Frame, target: str | None, y: Any) -> Rows:
+        """0 for a good row, 1 for one without a target, and 2 for a bad one."""
+        if target is None:
+            if y is None:
+                raise ValueError(
+                    "WeightOfEvidence requires y to be passed, but the target y is None."
+                )
+            length, frame = frame.length, _as_target(y)
+            if (shape := (frame.length, len(frame.kinds))) != (length, 1):
+                raise ValueError(f"y must be one column of {length} rows, not of shape {shape}.")
+            (target,) = frame.kinds
+        if self.positive is None and not set(frame.levels(target, 2) or [None]) <= {0, 1}:
+            raise ValueError(
+                "positive must name the good value, as the target is not 0/1 or boolean."
+            )
+        positive = 1 if self.positive is None else self.positive
+        outcomes = frame.codes(target, [positive])
+        good, _, bad = outcomes.reduce(count_labels, 3)
+        if not (good and bad):
+            found = frame.levels(target, 1000) or ()
+            raise ValueError(
+                f"The target needs positive={positive!r} as one class of several"
+                + (f", but it has {listed(found)}." if found else ".")
+            )
+        return outcomes
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        most = integer("max_values", self.max_values, 1)
+        bins = 0 if self.bins is None else integer("bins", self.bins, 2)
+        target = None if self.target is None else find_column(frame, "target", self.target)
+        cut = [name for name in names if bins and frame.kinds[name] is Kind.NUMERIC]
+        frame.prepare_levels([name for name in names if name not in cut])
+        outcomes = self._outcomes(frame, target, y)
+        learned: Learned = {key: {} for key in self._learned}
+        for name in names:
+            levels = borders = None
+            if name in cut:
+                shares = [step / bins for step in range(1, bins)]
+                if (found := present_quantiles(frame.matrix([name]), shares)) is None:
+                    self._skip(name, NO_VALUES)
+                    continue
+                borders = sorted(set(filter(np.isfinite, found)))
+            elif (counts := frame.levels(name, most)) is None:
+                self._skip(name, f"it has more than max_values={most} levels")
+                continue
+            else:
+                levels = list(counts)
+            codes, size = _codes(frame, name, levels, borders)
+            good, _, bad = codes.reduce(_cross, outcomes, size + 1).T
+            evidence, value = _weigh(good, bad)
+            for key, part in zip(
+                self._learned, (evidence.tolist(), levels, borders, value), strict=True
+            ):
+                learned[key][name] = part
+        return {**learned, "target": target}
+
+    def _optional(self) -> Collection[str | None]:
+        return (self.target_,)
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        made = {}
+        frame.prepare_levels([name for name in self.columns_ if self.borders_[name] is None])
+        for name in self.columns_:
+            codes, size = _codes(frame, name, self.levels_[name], self.borders_[name])
+            table = np.append(self.evidence_[name], 0.0).reshape(size + 2, 1)
+            made[name] = frame.computed(codes, look_up, table, width=1, dtype=np.float64)[0]
+        return made
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.target is None
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+
+def _codes(
+    frame: Frame, name: str, levels: Sequence[Any] | None, borders: Sequence[float] | None
+) -> tuple[Rows, int]:
+    """A column's codes, and how many levels or bins there are."""
+    if levels is not None:
+        return frame.codes(name, levels), len(levels)
+    inner = np.array(borders, np.float64)
+    return frame.vector(name).map(_assign, inner, dtype=np.int64), len(inner) + 1

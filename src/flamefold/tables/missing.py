@@ -1,0 +1,217 @@
+"""Filling missing values, or removing their rows."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
+from flamefold._summaries.categories import count_values, fill_missing
+from flamefold._summaries.moments import Moments
+from flamefold._summaries.quantiles import quantiles
+from flamefold.tables import _distribution
+from flamefold.tables._base import LABELS, NUMERIC, Learned, Transformation, Usage, by_column
+from flamefold.tables._frames import Column, DataFrame, Editable, Frame, Kind
+from flamefold.tables._frames.frame import CODES
+from flamefold.tables.scaling import INFINITE, NO_VALUES
+
+METHODS = ("mean", "median", "modal", "distribution", "custom", "remove")
+
+
+class _Unfit(Exception):
+    """Why a column cannot be filled."""
+
+
+def _all_present(_: Array, out: Array, *codes: Array) -> None:
+    """With no levels, the code of a missing value is 0."""
+    out[...] = True
+    for column in codes:
+        out &= column != 0
+
+
+def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
+    if not (counts := frame.levels(name)):
+        raise _Unfit(NO_VALUES)
+    levels, weights = list(counts), np.array(list(counts.values()))
+    if method == "distribution":
+        return {"values": levels, "counts": weights}
+    if method == "modal":
+        return levels[np.argmax(weights)]
+    if method == "remove":
+        return None
+    if frame.kinds[name] is not Kind.ORDINAL:
+        raise _Unfit(f"its levels have no order, and so no {method}")
+    if method == "median":
+        return levels[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
+    return levels[int(np.ceil(np.average(np.arange(len(levels)), weights=weights) - 0.5))]
+
+
+def _fill_for_numbers(
+    frame: Frame, name: str, method: str, summary: Moments, cuts: list[float], seed: int
+) -> Any:
+    if not summary.weight:
+        raise _Unfit(NO_VALUES)
+    if method == "remove":
+        return None
+    if method == "modal":
+        found = count_values(frame.vector(name), np.inf)
+        return found.values[np.argmax(found.counts)].item()
+    with np.errstate(invalid="ignore"):
+        count = int(summary.weight)
+        middle = (
+            quantiles(frame.matrix([name]), [0.5], count) if method == "median" else summary.mean
+        )
+    if not np.isfinite(middle).all():
+        raise _Unfit(INFINITE)
+    if method == "distribution":
+        return _distribution.of_numbers(frame.matrix([name]), summary, cuts, seed)
+    return middle.item()
+
+
+def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
+    if (value := custom.get(name)) is None:
+        raise _Unfit("custom has no value for it")
+    if frame.kinds[name] is Kind.NUMERIC:
+        return number(f"custom[{name!r}]", value)
+    value = value.item() if isinstance(value, np.generic) else value
+    level = next(iter(frame.levels(name) or [value]))
+    if not (isinstance(value, type(level)) or isinstance(level, type(value))):
+        raise ValueError(f"custom[{name!r}] must be of the same type as {level!r}, not {value!r}.")
+    return value
+
+
+class ReplaceMissing(Transformation):
+    """Fill the gaps in every column, or remove their rows.
+
+    The methods are "mean", "median", "modal" (the smallest, on a tie), "distribution" (a random
+    draw from the values seen), "custom" and "remove". A column without any value stays as it is.
+
+    Args:
+        numerical, categorical, ordinal: The method for each kind of column.
+        cut_lower_percent, cut_upper_percent: "distribution" draws evenly from each tail beyond
+            these percentiles, instead of from its values.
+        seed: Of the draws, which depend on it, the column's name and the row's number alone.
+        methods: For any column, its own method.
+        custom: For any column, its value. That makes "custom" the column's default method.
+        usage, liberal: As for `Standardize`.
+
+    Attributes:
+        method_, fill_: Each column's method, and its value or the values that it draws from.
+        kind_: Whether each column is "numerical", "categorical" or "ordinal".
+        had_gaps_: Whether each numerical column had missing values.
+        seed_: The seed, which `fit` draws if none is given.
+    """
+
+    _suitable = _possible = LABELS | NUMERIC
+    _learned, _learned_jointly = ("fill", "method", "kind", "had_gaps"), ("seed",)
+    fill_: dict[str, Any]
+    method_: dict[str, str]
+    kind_: dict[str, str]
+    had_gaps_: dict[str, bool]
+    seed_: int
+
+    def __init__(
+        self,
+        numerical: str = "mean",
+        categorical: str = "modal",
+        ordinal: str = "modal",
+        cut_lower_percent: float = 0,
+        cut_upper_percent: float = 100,
+        seed: int | None = None,
+        methods: Mapping[Any, str] | None = None,
+        custom: Mapping[Any, Any] | None = None,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.numerical, self.categorical, self.ordinal = numerical, categorical, ordinal
+        self.cut_lower_percent, self.cut_upper_percent = cut_lower_percent, cut_upper_percent
+        self.seed, self.methods, self.custom = seed, methods, custom
+        self.usage, self.liberal = usage, liberal
+
+    def _methods(self, frame: Frame, names: list[str], custom: Mapping[str, Any]) -> dict[str, str]:
+        by_kind = {k: choice(k.value, getattr(self, k.value), METHODS) for k in self._possible}
+        methods = {
+            name: "custom" if name in custom else by_kind[frame.kinds[name]] for name in names
+        }
+        for name, method in by_column(frame, "methods", self.methods).items():
+            methods[name] = choice(f"methods[{name!r}]", method, METHODS)
+        return methods
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        low = number("cut_lower_percent", self.cut_lower_percent, 0, 100)
+        cuts = [low / 100, number("cut_upper_percent", self.cut_upper_percent, low, 100) / 100]
+        seed = secrets.randbits(32) if self.seed is None else integer("seed", self.seed, 0)
+        custom = by_column(frame, "custom", self.custom)
+        methods, fills = self._methods(frame, names, custom), {}
+        summaries = dict(frame.moments([name for name in names if frame.kinds[name] in NUMERIC]))
+        frame.prepare_levels([name for name in names if name not in summaries])
+        for name in names:
+            try:
+                if (method := methods[name]) == "custom":
+                    fills[name] = _custom_fill(frame, name, custom)
+                elif name in summaries:
+                    own = _distribution.column_seed(seed, name)
+                    fills[name] = _fill_for_numbers(frame, name, method, summaries[name], cuts, own)
+                else:
+                    fills[name] = _fill_for_levels(frame, name, method)
+            except _Unfit as reason:
+                self._skip(name, str(reason))
+        return {
+            "fill": fills,
+            "method": methods,
+            "kind": {name: frame.kinds[name].value for name in names},
+            "had_gaps": {n: n in summaries and summaries[n].weight < frame.length for n in names},
+            "seed": seed,
+        }
+
+    def _filled_levels(self, frame: Editable, name: str, first_row: int) -> Column:
+        if not isinstance(frame, DataFrame):
+            raise ValueError(f"Column {name!r} is {self.kind_[name]}, so X must be a table.")
+        if self.method_[name] != "distribution":
+            return frame.filled(name, [self.fill_[name]])
+        seen, seed = self.fill_[name], _distribution.column_seed(self.seed_, name)
+        rows = replace(frame.codes(name, []), first_row=first_row)
+        picks = rows.map(_distribution.draw_levels, FIRST_ROW, seed, seen["counts"], dtype=CODES)
+        return frame.filled(name, seen["values"], picks)
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        made, constants = {}, {}
+        for name in (name for name in self.columns_ if self.method_[name] != "remove"):
+            fill = self.fill_[name]
+            if self.kind_[name] != Kind.NUMERIC.value:
+                made[name] = self._filled_levels(frame, name, first_row)
+            elif (
+                isinstance(frame, DataFrame) and frame.is_integer(name) and frame.holds(name, fill)
+            ):
+                made[name] = frame.filled(name, [int(fill)])
+            elif (
+                isinstance(frame, DataFrame)
+                and frame.is_integer(name)
+                and not (self.had_gaps_[name] or frame.has_nulls(name))
+            ):
+                continue  # Integers become floats only to make room for a fraction.
+            elif self.method_[name] == "distribution":
+                rows = replace(frame.matrix([name]), first_row=first_row)
+                draw = (
+                    _distribution.draw_numbers,
+                    FIRST_ROW,
+                    _distribution.column_seed(self.seed_, name),
+                    fill,
+                )
+                made[name] = frame.computed(rows, *draw, width=1, dtype=rows.dtype)[0]
+            else:
+                constants[name] = (fill,)
+        return made | frame.mapped(fill_missing, constants)
+
+    def _kept_rows(self, frame: Editable) -> Rows | None:
+        codes = [frame.codes(name, []) for name in self.columns_ if self.method_[name] == "remove"]
+        return codes[0].map(_all_present, *codes, dtype=bool) if codes else None
+
+    @dispatched
+    def kept_rows(self, X: Any) -> Array | None:
+        """A mask of the rows that `transform` keeps, or None if no column's method is "remove"."""
+        mask = self._kept_rows(self._open_input(X))
+        return None if mask is None else mask.result()

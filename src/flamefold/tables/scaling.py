@@ -1,0 +1,135 @@
+"""Moving and stretching numerical columns."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from flamefold._engine import Array, kernel, number
+from flamefold._summaries.moments import Moments
+from flamefold.tables._base import Invertible, Learned, Usage
+from flamefold.tables._frames import Column, Editable, Frame
+
+_rescale = kernel("rescale")
+
+NO_VALUES, INFINITE = "all its values are missing", "it has an infinite value"
+
+
+def finite_moments(
+    frame: Frame, names: Sequence[str], skip: Callable[[str, str], None]
+) -> Iterator[tuple[str, Moments]]:
+    """The summaries of the columns that have a mean and a spread. The others are skipped."""
+    for name, summary in frame.moments(names):
+        if not summary.weight:
+            skip(name, NO_VALUES)
+        elif not np.isfinite(summary.mean + summary.std).all():
+            skip(name, f"{INFINITE}, or a spread beyond float64")
+        else:
+            yield name, summary
+
+
+def restretch(
+    block: Array, out: Array, start: np.ndarray, span: np.ndarray, to: np.ndarray, size: np.ndarray
+) -> None:
+    """(block − start) / span × size + to, where NaN stays NaN."""
+    if not start.any() and (span == 1).all():
+        _rescale(block, out, to, size, True)
+        return
+    _rescale(block, out, start, span, False)
+    if to.any() or (size != 1).any():
+        _rescale(out, out, to, size, True)
+
+
+class Standardize(Invertible):
+    """Give numerical columns a mean of 0 and a standard deviation (over n) of 1.
+
+    Args:
+        usage: For any column, "auto", "copy", "drop" or "transform".
+        liberal: Copy a column that cannot be transformed, such as a constant one, with a warning.
+            If False, raise.
+
+    Attributes:
+        mean_, scale_: Each column's mean and standard deviation.
+    """
+
+    _learned = ("mean", "scale")
+    mean_: dict[str, float]
+    scale_: dict[str, float]
+
+    def __init__(self, *, usage: Usage = None, liberal: bool = True) -> None:
+        self.usage, self.liberal = usage, liberal
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        mean, scale = {}, {}
+        for name, summary in finite_moments(frame, names, self._skip):
+            if summary.std.item() == 0:
+                self._skip(name, "it is constant")
+            else:
+                mean[name], scale[name] = summary.mean.item(), summary.std.item()
+        return {"mean": mean, "scale": scale}
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        maps = {name: (self.mean_[name], self.scale_[name], 0, 1) for name in self.columns_}
+        return frame.mapped(restretch, maps)
+
+    def _invert(self, frame: Editable) -> dict[str, Column]:
+        maps = {name: (0, 1, self.mean_[name], self.scale_[name]) for name in self.columns_}
+        return frame.mapped(restretch, maps)
+
+
+class Normalize(Invertible):
+    """Map each numerical column's range onto an interval, and a constant column to its middle.
+
+    Args:
+        min_value, max_value: The interval's ends. New values beyond the fitted range pass them.
+        usage, liberal: As for `Standardize`.
+
+    Attributes:
+        minimum_, maximum_: Each column's extremes.
+        interval_: The interval's ends.
+    """
+
+    _learned, _learned_jointly = ("minimum", "maximum"), ("interval",)
+    minimum_: dict[str, float]
+    maximum_: dict[str, float]
+    interval_: list[float]
+
+    def __init__(
+        self,
+        min_value: float = 0.0,
+        max_value: float = 1.0,
+        *,
+        usage: Usage = None,
+        liberal: bool = True,
+    ) -> None:
+        self.min_value, self.max_value = min_value, max_value
+        self.usage, self.liberal = usage, liberal
+
+    def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
+        low = number("min_value", self.min_value)
+        high = number("max_value", self.max_value, low, strict=True)
+        number("max_value − min_value", high - low)
+        summaries = dict(finite_moments(frame, names, self._skip))
+        return {
+            "minimum": {name: summary.minimum.item() for name, summary in summaries.items()},
+            "maximum": {name: summary.maximum.item() for name, summary in summaries.items()},
+            "interval": [low, high],
+        }
+
+    def _stretches(self) -> Iterator[tuple[str, float, float, float, float]]:
+        """Each column, with the start and the length of its range and of its image."""
+        low, high = self.interval_
+        size = high - low
+        size = size if low + size <= high else math.nextafter(size, 0)  # Never round past the end.
+        for name, start in self.minimum_.items():
+            span = self.maximum_[name] - start
+            yield (name, start, span, low, size) if span else (name, start, 0, low + size / 2, 0)
+
+    def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
+        maps = {n: (start, span or 1, to, size) for n, start, span, to, size in self._stretches()}
+        return frame.mapped(restretch, maps)
+
+    def _invert(self, frame: Editable) -> dict[str, Column]:
+        maps = {n: (to, size or 1, start, span) for n, start, span, to, size in self._stretches()}
+        return frame.mapped(restretch, maps)
