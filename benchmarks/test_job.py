@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from KDEpy import FFTKDE
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -50,42 +51,63 @@ def agree(*folders):
     assert_allclose(*(f["weight"] / f["weight"].median() for f in (ours, theirs)), rtol=0.05)
 
 
-@pytest.mark.parametrize(
-    ("rows", "format", "target"),
-    [(10**5, "npy", None), (5 * 10**6, "npy", 4), (5 * 10**6, "parquet", 4)],
-)
-def test_default_job(race, tmp_path, rows, format, target):
-    X, path = manifold(rows, len(NAMES)), tmp_path / f"X.{format}"
+def save_input(folder, rows, format):
+    X, path = manifold(rows, len(NAMES)), folder / f"X.{format}"
     X += np.random.default_rng(1).normal(0, 0.01, X.shape)
     X[:, 9] = 0.0  # an absent species
     if format == "npy":
         np.save(path, X)
     else:
         pd.DataFrame(X, columns=NAMES).to_parquet(path)
-    del X
+    return path
 
-    def read():
-        return (
-            pd.DataFrame(np.load(path), columns=NAMES) if format == "npy" else pd.read_parquet(path)
-        )
 
-    def into(name, job):
-        def call():
-            shutil.rmtree(tmp_path / name, ignore_errors=True)
-            job(tmp_path / name)
-            return tmp_path / name
+def read(path):
+    is_array = path.suffix == ".npy"
+    return pd.DataFrame(np.load(path), columns=NAMES) if is_array else pd.read_parquet(path)
 
-        return call
 
+def into(folder, job):
+    def call():
+        shutil.rmtree(folder, ignore_errors=True)
+        job(folder)
+        return folder
+
+    return call
+
+
+@pytest.fixture
+def room(tmp_path):
+    """The files are gigabytes, which pytest would keep."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "format", "target"),
+    [(10**5, "npy", None), (5 * 10**6, "npy", 4), (5 * 10**6, "parquet", 4)],
+)
+def test_default_job(race, room, rows, format, target):
+    path = save_input(room, rows, format)
+    theirs = into(room / "theirs", lambda folder: by_hand(read(path), folder))
     race(
         f"The default job, {size(rows, len(NAMES))} from .{format}",
-        into("ours", lambda folder: jobs.run(path, folder, names=NAMES)),
-        {
-            "pandas, scikit-learn, KDEpy and pykdtree": into(
-                "theirs", lambda to: by_hand(read(), to)
-            )
-        },
+        into(room / "ours", lambda folder: jobs.run(path, folder)),
+        {"pandas, scikit-learn, KDEpy and pykdtree": theirs},
         target=target,
         agree=agree,
     )
-    shutil.rmtree(tmp_path)
+
+
+def test_default_job_on_workers(race, room):
+    """The cluster is running before the clock starts."""
+    path = save_input(room, rows := 5 * 10**6, "npy")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **local) as client:
+        race(
+            f"The default job on two single-threaded workers, {size(rows, len(NAMES))}",
+            into(room / "ours", lambda folder: jobs.run(path, folder, scheduler=client)),
+            {"two threads": into(room / "one", lambda folder: jobs.run(path, folder, threads=2))},
+            target=0.5,
+            agree=agree,
+        )

@@ -4,4 +4,5 @@ import sys
 
 from flamefold.cli import main
 
-sys.exit(main())
+if __name__ == "__main__":  # Workers import this module too.
+    sys.exit(main())

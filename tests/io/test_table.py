@@ -136,6 +136,5 @@ def test_a_matrix_is_added_without_a_copy_and_read_less_some_columns():
     table = Table.from_columns({"n": np.arange(4)}).with_matrix(list("abcde"), X)
     assert np.shares_memory(table.matrix("b,c,d"), X)
     assert table.matrix("e,b,c")[1:3].tolist() == X[1:3, [4, 1, 2]].tolist()
-    assert table.renamed({"n": "a", "a": "z"})["z"].tolist() == X[:, 0].tolist()
-    with pytest.raises(ValueError, match="more than one column is named 'a'"):
-        table.renamed({"n": "a"})
+    assert np.shares_memory(table.slice(1, 3).matrix("b,c"), X)
+    assert table.slice(1, 9).slice(1, 2).batch().equals(table.batch(2, 3))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flamefold import jobs
+from flamefold import io, jobs
 from flamefold.jobs.job import Job
 from flamefold.jobs.memory import default_memory, parse_size
 
@@ -89,3 +89,10 @@ def test_the_default_memory_honours_an_enclosing_cgroup(tmp_path, line, file):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert default_memory(tmp_path) == 200_000_000
+
+
+def test_a_format_that_cannot_hold_a_column_is_refused_before_any_step(tmp_path, monkeypatch):
+    monkeypatch.delattr(Job, "rows")
+    table = io.Table.from_columns({"x": [1.0, 2.0], "lists": [[1], [2]]})
+    with pytest.raises(ValueError, match=r"'lists'.*needs --format parquet"):
+        jobs.run(table, tmp_path / "out", format="csv")

@@ -108,11 +108,16 @@ def test_fitted_steps(job, source, X, few, step, names, expected):
 
 
 def test_every_library_call_is_a_step_with_its_own_option_names():
-    names = {*ff.preprocess.__all__, "PCA", *tables.__all__} - {"get_partition"}
-    for name in (name for name in names if not name.startswith(("plot_", "invert_"))):
-        call = getattr(ff, name, None) or getattr(tables, name)
+    names = {*ff.preprocess.__all__, *ff.combustion.__all__, "PCA", *tables.__all__} - {
+        "get_partition"
+    }
+    for name in (name for name in names if not name.startswith(("plot_", "invert_", "Recon"))):
+        call = getattr(ff, name, None) or getattr(tables, name, None)
+        call = call or getattr(ff.combustion, name)
         options = set(inspect.signature(call).parameters)
-        assert options - {"X", "depvars", "variable_names", "verbose"} <= set(STEPS[name].options)
+        assert options - {"X", "Y", "pca", "depvars", "variable_names", "verbose"} <= set(
+            STEPS[name].options
+        )
 
 
 def test_every_step_is_documented():
@@ -269,3 +274,13 @@ def test_text_columns(job, gaps):
     table = job(automatic, {"do": "PCA", "n_components": 1}, on=gaps).table
     assert set(table.analysed) == {"auto_x", "auto_lit", "fuel_CH4", "fuel_H2"}
     assert "y" not in table
+
+
+def test_text_serves_as_labels(job, gaps):
+    count = {"do": "get_populations", "idx": "fuel"}
+    with pytest.raises(ValueError, match="line 5: column 'fuel' is missing"):
+        job(count, on=gaps)
+    whole = io.read(gaps).take(np.array([0, 1, 2])).keep("fuel")
+    table, summary, _ = job(count, {"do": "DataSampler", "perc": 100}, on=whole)
+    assert summary["steps"][0]["populations"] == {"CH4": 1, "H2": 2}
+    assert table.names == ("fuel", "train", "test")

@@ -56,6 +56,10 @@ def _running(parser: argparse.ArgumentParser, **output: Any) -> None:
     add("--threads", type=int, metavar="N", help="default: all the cores that are allowed")
     add("--backend", choices=BACKENDS, help="default: auto")
     add("--seed", type=int, metavar="N", help="for random draws (default: a new one, recorded)")
+    add = parser.add_argument_group("Dask").add_argument
+    add("--scheduler", metavar="ADDRESS", help="run on this cluster, which sees the same files")
+    add("--scheduler-file", metavar="FILE", help="the same, from the file that its scheduler wrote")
+    add("--workers", type=int, metavar="N", help="run on this many processes on this machine")
 
 
 def build_parser() -> argparse.ArgumentParser:

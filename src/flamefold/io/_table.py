@@ -10,16 +10,17 @@ import pyarrow as pa
 
 from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy
 from flamefold.io._matrix import Matrix, as_matrix
-from flamefold.io._names import check_distinct, select, unknown
+from flamefold.io._names import select, unknown
 from flamefold.io._stores import (
     ArrayStore,
     ArrowStore,
     Column,
     Lazy,
+    Store,
     read_columns,
     view_columns,
 )
-from flamefold.io._taken import Taken
+from flamefold.io._taken import Sliced, Taken
 
 Names = str | Iterable[str]
 
@@ -51,7 +52,7 @@ class Table:
     notes: tuple[str, ...] = ()
     _origins: tuple[Origin, ...] = ()
     source: str | None = None
-    _takes: tuple[Array, ...] = ()  # the rows that each `take` chose, latest first
+    _takes: tuple[Array | range, ...] = ()  # the rows of each `take` or `slice`, latest first
 
     @staticmethod
     def from_columns(columns: Mapping[str, Any]) -> "Table":
@@ -138,13 +139,10 @@ class Table:
         columns = dict(zip(names, store.columns(), strict=True))
         return replace(self, _columns={**self._columns, **columns})
 
-    def renamed(self, names: Mapping[str, str]) -> "Table":
-        """The same columns, with new names for those that are keys."""
-        new = [names.get(name, name) for name in self.names]
-        check_distinct(new, "the renamed table", "choose other names")
-        columns = dict(zip(new, self._columns.values(), strict=True))
-        analysed = tuple(names.get(name, name) for name in self.analysed)
-        return replace(self, _columns=columns, analysed=analysed)
+    def slice(self, start: int, stop: int) -> "Table":
+        """Only the rows `start:stop`. Nothing is copied."""
+        rows = range(len(self))[start:stop]
+        return self._of_rows(Sliced(list(self._columns.values()), rows), rows)
 
     def take(self, rows: Array) -> "Table":
         """Only the rows with these numbers, which must ascend. Nothing is copied."""
@@ -152,7 +150,10 @@ class Table:
         sound = rows.ndim == 1 and rows.dtype.kind == "i" and (rows[1:] > rows[:-1]).all()
         if not sound or (len(rows) and not 0 <= rows[0] <= rows[-1] < len(self)):
             raise ValueError(f"rows must be ascending whole numbers from 0 to {len(self) - 1}")
-        store = Taken(list(self._columns.values()), rows.astype(np.int64, copy=False))
+        chosen = rows.astype(np.int64, copy=False)
+        return self._of_rows(Taken(list(self._columns.values()), chosen), chosen)
+
+    def _of_rows(self, store: Store, rows: Array | range) -> "Table":
         columns = dict(zip(self.names, store.columns(), strict=True))
         return replace(self, _columns=columns, _takes=(rows, *self._takes))
 

@@ -1,4 +1,4 @@
-"""The store whose rows are some of another's."""
+"""The stores whose rows are some of another's."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,28 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold.io._convert import Array, concatenate, to_arrow
-from flamefold.io._stores import Column, Store, read_columns
+from flamefold.io._stores import Column, Store, read_columns, view_columns
 
 SPAN_VALUES = 2**20  # how much of the source is read at a time, however few of its rows are taken
+
+
+class Sliced(Store):
+    """A run of the rows of `columns`."""
+
+    def __init__(self, columns: Sequence[Column], rows: range) -> None:
+        super().__init__(len(rows), [column.type for column in columns])
+        self._columns, self._first = columns, rows.start
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        columns = [self._columns[place] for place in positions]
+        return read_columns(columns, self._first + start, self._first + stop)
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        columns = [self._columns[place] for place in positions]
+        return view_columns(columns, self._first + start, self._first + stop)
+
+    def complete(self, position: int) -> bool:
+        return self._columns[position].complete
 
 
 class Taken(Store):

@@ -33,7 +33,7 @@ class Folder:
         for name in sorted({*self._names, *earlier}):
             if not os.path.lexists(file := self.path / name):
                 continue
-            if file.exists() and any(o.exists() and file.samefile(o) for o in self._inputs):
+            if _identities(_contents(file)) & _identities(self._inputs):
                 raise ValueError(f"{file}: is an input, which is never replaced; choose another -o")
             if name not in earlier:
                 raise ValueError(
@@ -49,11 +49,12 @@ class Folder:
     def publish(self, summary: dict[str, Any]) -> None:
         """Add the list of files to the summary, write it, and replace the earlier result."""
         files = sorted(self.new.iterdir())
-        summary["files"] = {file.name: file.stat().st_size for file in files}
+        summary["files"] = {file.name: _size(file) for file in files}
         draft = self.work / "summary.partial"
         draft.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
         earlier = self.check()
-        for file in (*files, draft) if earlier else ():  # on the disk before the earlier ones go
+        parts = [part for file in (*files, draft) for part in _contents(file)]
+        for file in parts if earlier else ():  # on the disk before the earlier ones go
             with file.open("rb+") as stream:
                 os.fsync(stream.fileno())
         draft.rename(self.new / SUMMARY)
@@ -122,8 +123,22 @@ def _listed(folder: Path) -> dict[str, int]:
     return {}
 
 
+def _contents(path: Path) -> list[Path]:
+    """A file, or the files of a folder of parts."""
+    return list(path.iterdir()) if path.is_dir() else [path]
+
+
+def _size(path: Path) -> int:
+    return sum(file.stat().st_size for file in _contents(path))
+
+
+def _identities(files: Iterable[Path]) -> set[tuple[int, int]]:
+    found = (file.stat() for file in files if file.exists())
+    return {(status.st_dev, status.st_ino) for status in found}
+
+
 def _is_plain(name: str) -> bool:
-    return Path(name).name == name and not name.startswith(".")
+    return Path(name).name == name and name[:1] not in "."
 
 
 def _intact_files(folder: Path) -> list[str]:
@@ -131,5 +146,5 @@ def _intact_files(folder: Path) -> list[str]:
     return [
         name
         for name, size in _listed(folder).items()
-        if (folder / name).is_file() and (folder / name).stat().st_size == size
+        if (folder / name).exists() and _size(folder / name) == size
     ]

@@ -2,14 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from flamefold._engine import Array, NotFiniteError, Rows, as_integers, as_rows, as_vector, split
+from flamefold._engine import (
+    Array,
+    NotFiniteError,
+    Rows,
+    as_integers,
+    as_rows,
+    as_vector,
+    count_labels,
+    extremes,
+)
+from flamefold._summaries.labels import census
 from flamefold._summaries.moments import BLAS_WIDTH, Moments, moments
-from flamefold.io import Table
-from flamefold.io._scratch import Scratch
+from flamefold.io._convert import text_array
+from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names
 
 State = dict[str, Any]
@@ -28,15 +40,14 @@ class Job:
     """Row-sized data leaves through `rows` and `vector`, and comes back through `add` or `derive`.
 
     Attributes:
-        table: The input's columns and the new ones, less any rows that were dropped.
+        data: The input's columns and the new ones, less any rows that were dropped.
+        attributes: What lay beside the input's columns, such as `Z_stoich`.
         fits: The name of each step so far, and what it fitted.
-        scratch: Where Arrow columns are kept.
     """
 
-    def __init__(
-        self, table: Table, names: Names, seed: int, scratch: Scratch, saved: Sequence[State] | None
-    ) -> None:
-        self.table, self.names, self.scratch, self.view = table, names, scratch, View()
+    def __init__(self, data: Data, names: Names, seed: int, saved: Sequence[State] | None) -> None:
+        self.data, self.names, self.view = data, names, View()
+        self.attributes = dict(data.source.attributes)
         self.fits: list[tuple[str, State]] = []
         self._seed, self._saved = seed, saved
         self._summarised: tuple[list[str], Moments] | None = None
@@ -61,7 +72,7 @@ class Job:
     def rows(self, columns: Sequence[str], *, summarised: bool = False) -> Rows:
         """Columns as a matrix. If `summarised`, their moments come from a pass that steps share."""
         name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
-        rows = replace(as_rows(self.table.matrix(columns), name), names=list(columns))
+        rows = replace(as_rows(self.data.matrix(columns), name), names=list(columns))
         self._lent[name] = columns
         if summarised and rows.width < BLAS_WIDTH:
             if self._summarised is None or not set(columns) <= set(self._summarised[0]):
@@ -76,12 +87,25 @@ class Job:
         return as_vector(self.rows([column]), column)
 
     def labels(self, column: str) -> Rows:
-        """A column of whole numbers or flags."""
-        return as_integers(self.vector(column), column)
+        """A column of whole numbers or flags; or of text, whose values are numbered in order."""
+        if not is_text(self.data.types[column]):
+            return as_integers(self.vector(column), column)
+        self.data.extend(partial(_numbered, self.levels(column)), [column], [SPARE])
+        codes = as_vector(self.data.matrix([SPARE]), name := f"column {column!r}")
+        self._lent[name] = [column]
+        extremes(codes)  # refuses a missing value
+        return as_integers(codes, name)
 
-    def any_vector(self) -> Rows:
-        """Something with a value for each row, to map from."""
-        return self.vector(self.table.numeric[0])
+    def levels(self, column: str) -> list[Any]:
+        """The values that occur among a column's labels, in order."""
+        if not is_text(self.data.types[column]):
+            return list(census(self.labels(column)).labels.tolist())
+        return sorted(set().union(*self.data.survey(_texts, [column])) - {None})
+
+    def held(self, values: Rows | Array) -> Rows:
+        """A result that is used more than once, and so must not be computed each time."""
+        rows = values if isinstance(values, Rows) else as_rows(values)
+        return replace(rows, data=self.data.hold(rows.data))
 
     def weights(self, column: str | None) -> Rows | None:
         return None if column is None else self.vector(column)
@@ -96,17 +120,18 @@ class Job:
 
     def _put(self, columns: list[str], values: Rows | Array) -> list[str]:
         array = values.result() if isinstance(values, Rows) else values
-        self.table = self.table.with_matrix(columns, array[:, None] if array.ndim == 1 else array)
+        self.data.add(columns, array[:, None] if array.ndim == 1 else array)
         return columns
 
     def keep(self, labels: Rows) -> dict[str, Any]:
         """Keep the rows labelled 0, and drop those labelled −1."""
-        [kept], _ = split(labels, 1)
-        if not len(kept):
+        labels = self.held(labels)
+        if not (kept := int(labels.reduce(count_labels, 1)[0])):
             raise ValueError("no row is left")
-        if dropped := len(self.table) - len(kept):
-            self.table, self._summarised = self.table.take(kept), None
-        return {"message": f"dropped {dropped:,} rows and kept {len(kept):,}", "dropped": dropped}
+        if dropped := len(self.data) - kept:
+            self.data.keep(labels)
+            self._summarised = None
+        return {"message": f"dropped {dropped:,} rows and kept {kept:,}", "dropped": dropped}
 
     def explain(self, error: NotFiniteError) -> str:
         """The fault in terms of the user's files and recipe."""
@@ -115,9 +140,19 @@ class Job:
         fill = ", fill them with a ReplaceMissing step" * (error.value == "NaN")
         value = "is missing or NaN" if error.value == "NaN" else f"has {error.value}"
         return (
-            f"{self.table.place(error.row)}: {what} {value}; drop such rows with a drop_missing "
+            f"{self.data.place(error.row)}: {what} {value}; drop such rows with a drop_missing "
             f"step in a --recipe{fill}, or leave the column out with --columns"
         )
+
+
+def _texts(batch: pa.RecordBatch, first_row: int) -> set[str | None]:
+    return set(batch.column(0).cast(pa.string()).unique().to_pylist())
+
+
+def _numbered(levels: list[str], batch: pa.RecordBatch, first_row: int) -> list[pa.Array]:
+    import pyarrow.compute as pc
+
+    return [pc.index_in(batch.column(0).cast(pa.string()), text_array(levels))]
 
 
 def _part(summary: Moments, places: list[int]) -> Moments:

@@ -78,7 +78,7 @@ class Step:
         resolved = dict(options)
         for key, (check, _) in self.options.items():
             with within(key):
-                if check is some_columns:
+                if check is some_columns and (key == "columns" or options[key] is not None):
                     resolved[key] = names.find(options[key])
                 elif check is one_column and options[key] is not None:
                     resolved[key], *others = names.find([options[key]])

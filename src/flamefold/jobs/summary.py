@@ -57,14 +57,17 @@ def describe_run(model: Path | None, seed: int, memory: int) -> Summary:
     }
 
 
-def describe_data(read: Table, written: Table, analysed: Sequence[str]) -> Summary:
+def describe_data(
+    read: Table, analysed: Sequence[str], written: Sequence[str], rows_written: int
+) -> Summary:
+    carried = set(written) - set(analysed)
     return {
         "inputs": [_describe_file(file) for file in read.files],
         "rows": len(read),
-        "rows_written": len(written),
+        "rows_written": rows_written,
         "analysed": analysed,
-        "carried": [name for name in read.names if name not in analysed and name in written],
-        "added": [name for name in written.names if name not in read],
+        "carried": [name for name in read.names if name in carried],
+        "added": [name for name in written if name not in read],
     }
 
 

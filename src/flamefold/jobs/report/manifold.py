@@ -87,7 +87,7 @@ class Picture:
 def gather(job: Job) -> Picture | None:
     """The points to draw: on the first two components, or else the first two analysed columns."""
     view = job.view
-    numeric = [name for name in job.names.analysed if name in job.table.numeric]
+    numeric = [name for name in job.names.analysed if name in job.data.numeric]
     if len(axes := view.axes or numeric[:2]) < 2:
         return None
     colours, flags = view.colours[-3:], None if view.flags is None else job.labels(view.flags)

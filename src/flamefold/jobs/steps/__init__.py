@@ -5,6 +5,7 @@ from flamefold.jobs.steps import (  # noqa: F401
     bins,
     choosing,
     components,
+    flames,
     sampling,
     scores,
     statistics,

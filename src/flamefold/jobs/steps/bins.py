@@ -7,6 +7,7 @@ import numpy as np
 
 from flamefold import preprocess
 from flamefold._engine import count_labels, extremes
+from flamefold._engine.extremes import Extremes
 from flamefold._summaries.bins import bin_labels
 from flamefold._summaries.labels import census
 from flamefold._summaries.stored import stored_array
@@ -30,7 +31,7 @@ def _bin(job: Job, column: str, name: str, rule: Callable[..., np.ndarray], *how
     vector = job.vector(column)
     state = job.fitted(lambda: {"borders": rule(extremes(vector), *how)})
     borders = stored_array(state, "borders", (max(len(state["borders"]), 2),))
-    labels = bin_labels(vector, borders)
+    labels = job.held(bin_labels(vector, borders))
     counts = labels.reduce(count_labels, len(borders) - 1)
     job.add([name], labels)
     empty, outside = int(np.sum(counts == 0)), len(labels) - int(counts.sum())
@@ -64,8 +65,14 @@ def mixture_fraction_bins(
     name: Name = "bin",
 ) -> Findings:
     """Cut the mixture fraction at `Z_stoich`, by default the input's, and each side into bins."""
-    stoichiometric = job.table.attributes.get("Z_stoich") if Z_stoich is None else Z_stoich
-    return _bin(job, Z, name, place.lean_and_rich, k, stoichiometric)
+    stoichiometric = job.attributes.get("Z_stoich") if Z_stoich is None else Z_stoich
+
+    def rule(span: Extremes) -> np.ndarray:
+        if not isinstance(stoichiometric, float):
+            raise ValueError("the option 'Z_stoich' is missing, and the input has no single one")
+        return place.lean_and_rich(span, k, stoichiometric)
+
+    return _bin(job, Z, name, rule)
 
 
 def _enough_bins(options: Options) -> None:

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Any
 
-import numpy as np
-
 from flamefold import preprocess
-from flamefold._engine import Array, Rows, split
-from flamefold._summaries.labels import as_row_numbers, restricted
+from flamefold._engine import split
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import (
+    Column,
     Columns,
     MaybeColumn,
+    Name,
     Seed,
     by_label,
     list_of,
@@ -24,13 +23,7 @@ from flamefold.jobs.registry import Findings, Options, step
 from flamefold.jobs.steps.choosing import label_rows
 from flamefold.preprocess.sample_size import METHODS
 
-
-def _zeros(block: Array, out: Array) -> None:
-    out[...] = 0
-
-
-def _is_labelled(labels: Array, out: Array) -> None:
-    out[...] = labels >= 0
+WHOLE = ("balanced", "groups")  # These test on all the rows that they do not train on.
 
 
 def _marks(prefix: str) -> list[str]:
@@ -49,13 +42,15 @@ def _has_its_amount(options: Options) -> None:
         raise ValueError(f"method = {method!r} needs the option {needed!r}, and not {unused!r}")
     if options["idx"] is None and method != "random":
         raise ValueError(f"method = {method!r} needs the option 'idx', a column of labels")
+    if method in WHOLE and options["test_selection_option"] != 1:
+        raise ValueError(f"method = {method!r} has no test_selection_option")
 
 
 @step("DataSampler", plan=_plan, agree=_has_its_amount)
 def data_sampler(
     job: Job,
     idx: MaybeColumn = None,
-    method: Annotated[str, one_of("random", "percentage", "number", "manual")] = "random",
+    method: Annotated[str, one_of("random", "percentage", "number", "manual", *WHOLE)] = "random",
     perc: Annotated[float | None, real(0, 100)] = None,
     sampling_dictionary: Annotated[dict[int, float] | None, by_label(real(0))] = None,
     sampling_type: Annotated[str, one_of("percentage", "number")] = "percentage",
@@ -65,22 +60,33 @@ def data_sampler(
     prefix: Annotated[str, text] = "",
 ) -> Findings:
     """Add the flags `train` and `test`. `idx_test` is a column that is true for the test rows."""
-    alike = job.any_vector().map(_zeros, dtype=np.int64)
     fixed = None if idx_test is None else split(label_rows(job, idx_test), 1)[0][0]
     seed = job.seed(random_seed)
-    sampler = preprocess.DataSampler(alike if idx is None else job.labels(idx), fixed, seed)
+    sampler = preprocess.DataSampler(
+        job.data.zeros() if idx is None else job.labels(idx), fixed, seed
+    )
     amount = (sampling_dictionary, sampling_type) if method == "manual" else (perc,)
-    samples = getattr(sampler, method)(*amount, test_selection_option)
-    for name, flags in zip(_marks(prefix), [_flags(alike, rows) for rows in samples], strict=True):
+    samples = getattr(sampler, method)(*amount, *[test_selection_option] * (method not in WHOLE))
+    for name, flags in zip(_marks(prefix), list(map(job.data.marks, samples)), strict=True):
         job.add([name], flags)
     train, test = map(len, samples)
     message = f"{train:,} training and {test:,} test rows"
     return {"message": message, "train": train, "test": test, "random_seed": seed}
 
 
-def _flags(alike: Rows, numbers: Array) -> Rows:
-    chosen = restricted(alike, as_row_numbers(numbers, "sample", len(alike)), keep=True)
-    return chosen.map(_is_labelled, dtype=bool)
+@step()
+def weighted_sample(
+    job: Job,
+    weights: Column,
+    n_samples: Annotated[int, whole(1)],
+    random_seed: Seed = None,
+    name: Name = "sampled",
+) -> Findings:
+    """Flag rows drawn without replacement, with chances proportional to a column."""
+    seed = job.seed(random_seed)
+    drawn = preprocess.weighted_sample(job.vector(weights), n_samples, seed)
+    job.add([name], job.data.marks(drawn))
+    return {"message": f"{n_samples:,} rows drawn by {weights}", "random_seed": seed}
 
 
 def _ascending(key: str, value: Any) -> list[float]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from flamefold import preprocess
-from flamefold._engine import Array, Rows, as_rows, extremes, namespace
+from flamefold._engine import Array, Rows, extremes, namespace
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import fit_scaling
 from flamefold._summaries.stored import stored_array
@@ -41,7 +41,7 @@ def _count_true(flags: Array) -> int:
     return int(namespace(flags).count_nonzero(flags))
 
 
-def _distances(job: Job, columns: list[str], *settings: object) -> tuple[OutlierRule, list[Rows]]:
+def _distances(job: Job, columns: list[str], *settings: Any) -> tuple[OutlierRule, list[Rows]]:
     """The rule, fitted now or saved, and these rows' distances by it."""
     measured: list[Rows] = []
 
@@ -53,13 +53,28 @@ def _distances(job: Job, columns: list[str], *settings: object) -> tuple[Outlier
     center = stored_array(state, "center", (len(columns),))
     matrices = [np.reshape(matrix, (len(columns), -1)) for matrix in state["matrices"]]
     rule = OutlierRule(center, matrices, state["limits"])
-    return rule, measured or rule.distances(job.rows(columns))
+    return rule, list(map(job.held, measured or rule.distances(job.rows(columns))))
 
 
+@step("MahalanobisScorer")
 @step()
 def mahalanobis_distance(job: Job, columns: Columns, name: Name = "mahalanobis") -> None:
     """Add each row's distance from the mean, measured in the data's own spread."""
     job.add([name], _distances(job, columns, "auto", TRIMMING, 1.0, 1.0, False)[1][0])
+
+
+@step("NeighborScorer")
+def neighbor_scorer(
+    job: Job,
+    columns: Columns,
+    n_neighbors: Annotated[int, whole(1)] = 1,
+    name: Name = "training_distance",
+) -> None:
+    """Add the distance to the k-th nearest fitted row. The model stores those rows."""
+    state = job.fitted(
+        lambda: {"scorer": preprocess.NeighborScorer(job.rows(columns), n_neighbors)}
+    )
+    job.add([name], state["scorer"].score(job.rows(columns)))
 
 
 def _outlier_columns(method: str, deviations: str, name: str) -> list[str]:
@@ -107,7 +122,7 @@ def _weights(
     if standardize:
         summary = moments(rows)
         rows = fit_scaling(rows, summary, "auto", ignored=summary.range == 0).apply(rows)
-    weights = as_rows(preprocess.kernel_density_weights(rows, bandwidth=bandwidth)).column(0)
+    weights = job.held(preprocess.kernel_density_weights(rows, bandwidth=bandwidth)).column(0)
     least = extremes(weights).minimum
     message = f"weights on {', '.join(variables)} run from {least:.3g} to 1"
     return weights, {"message": message, "variables": variables, "smallest": least}
@@ -157,15 +172,17 @@ def density_estimation(
     name: Annotated[str | None, new_name] = None,
 ) -> Findings | None:
     """Add `codensity`, `knn_density` or `knn_distance`, from each row's nearest neighbours."""
-    if (count := len(job.table)) <= n_neighbors:
+    if (count := len(job.data)) <= n_neighbors:
         raise ValueError(
             f"n_neighbors = {n_neighbors} needs more than {count} rows; lower it in a --recipe"
         )
-    values = getattr(preprocess.DensityEstimation(job.rows(columns), n_neighbors), method)()
+    values = job.held(
+        getattr(preprocess.DensityEstimation(job.rows(columns), n_neighbors), method)()
+    )
     if method == "kth_nearest_neighbor_density":  # which may be infinite
         job.add([name or MEASURES[method]], values)
         return None
-    span = extremes(as_rows(values))
+    span = extremes(values)
     job.view.colours += job.add([name or MEASURES[method]], values)
     ends = f"{span.minimum:.3g} to {span.maximum:.3g}"
     return {"message": f"{MEASURES[method]} (k = {n_neighbors}) runs from {ends}", **vars(span)}

@@ -4,7 +4,6 @@ import warnings
 from typing import Annotated
 
 from flamefold import preprocess
-from flamefold._summaries.labels import census
 from flamefold.jobs.job import Job
 from flamefold.jobs.options import Bins, Column, Columns, Flag, MaybeColumn, list_of, real
 from flamefold.jobs.registry import Findings, step
@@ -40,8 +39,8 @@ def conditional_statistics(
 @step()
 def get_populations(job: Job, idx: Column) -> Findings:
     """The number of rows with each label."""
-    found = census(job.labels(idx))
-    return {"populations": dict(zip(found.labels.tolist(), found.counts.tolist(), strict=True))}
+    counts = preprocess.get_populations(job.labels(idx))
+    return {"populations": dict(zip(job.levels(idx), counts, strict=True))}
 
 
 @step()
@@ -49,7 +48,7 @@ def get_centroids(job: Job, columns: Columns, idx: Column, weights: MaybeColumn 
     """The mean of each cluster's rows."""
     labels = job.labels(idx)
     centroids = preprocess.get_centroids(job.rows(columns), labels, weights=job.weights(weights))
-    return {"columns": columns, "labels": census(labels).labels, "centroids": centroids}
+    return {"columns": columns, "labels": job.levels(idx), "centroids": centroids}
 
 
 @step()

@@ -1,6 +1,7 @@
 """The table transformations as steps. Their classes, which import scikit-learn, are loaded late."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
@@ -9,17 +10,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Array, Rows
-from flamefold._engine.devices import HOST
-from flamefold.io import Table
+from flamefold._engine import Array
+from flamefold.io._convert import to_arrow
 from flamefold.jobs import options as kinds
+from flamefold.jobs.data import SPARE, Data
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
 from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
 from flamefold.jobs.steps.components import count_or_share, most_components, numbered
 
-BATCH_VALUES = 2**21
 #: Each one's prefix for the columns that it changes without renaming them, and its purpose.
 KINDS = {
     "AutoTransform": ("auto_", "Fill gaps, binarize text and standardise numbers."),
@@ -112,53 +112,78 @@ def _plan(kind: str, names: Names, options: Options) -> None:
     names.open_ended |= kind in ("Binarize", "AutoTransform")
 
 
+class _Fetched:
+    """A lazy matrix whose rows are brought here a slice at a time."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return np.asarray(self._matrix[rows])
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Some of the data as a table to fit on, under the names that the recipe knows."""
+
+    data: Data
+    columns: dict[str, str]
+    with_levels: bool  # Numbers must meet levels of text, which are counted here.
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def matrix(self, names: Sequence[str]) -> Array:
+        matrix = self.data.matrix([self.columns[name] for name in names])
+        return _Fetched(matrix) if self.with_levels else matrix
+
+    def batch(self, start: int, stop: int, names: Sequence[str] | None = None) -> pa.RecordBatch:
+        names = list(names or self.columns)
+        found = self.data.batch(start, stop, [self.columns[name] for name in names])
+        return found.rename_columns(names)
+
+
+def _made(
+    fitted: Any, inputs: list[str], outputs: list[str], batch: pa.RecordBatch, first_row: int
+) -> list[pa.Array]:
+    """The new columns, and a label for each row that is −1 if it is to be removed."""
+    batch = batch.rename_columns(inputs)
+    kept = fitted.kept_rows(batch) if hasattr(fitted, "kept_rows") else None
+    labels = np.zeros(len(batch), np.int8) if kept is None else kept.astype(np.int8) - 1
+    return [*fitted.transform_batch(batch, first_row).select(outputs).columns, to_arrow(labels)]
+
+
 def _transform(
     kind: str, job: Job, columns: list[str], prefix: str, **options: Any
 ) -> Findings | None:
     names = job.names
-    real_names = {names.bare(column): column for column in columns}
-    table = job.table.keep(columns).renamed({column: names.bare(column) for column in columns})
+    if len(known := {names.bare(column): column for column in columns}) < len(columns):
+        raise ValueError(
+            "a new column has the name of one of the input's; choose one with `columns`"
+        )
     if "seed" in options:
         options["seed"] = job.seed(options["seed"])
-    fitted = job.fitted(lambda: {"transformation": _class(kind)(**options).fit(table)})
-    fitted = fitted["transformation"]
+    table = _Columns(job.data, known, "target" in options)
+    fitted = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table)})["fit"]
     if not fitted.columns_:
         raise ValueError("none of its columns can be transformed; choose others with `columns`")
-    removed = [name for name, how in getattr(fitted, "method_", {}).items() if how == "remove"]
-    changed = [name for name in fitted.columns_ if name not in removed]
+    removing = [name for name, how in getattr(fitted, "method_", {}).items() if how == "remove"]
+    changed = [name for name in fitted.columns_ if name not in removing]
     copied = {*fitted.feature_names_in_} - {*changed}
     outputs = [name for name in fitted.get_feature_names_out() if name not in copied]
-    values, kept = _by_batches(job, table, fitted, outputs, bool(removed))
 
-    successors = {n: prefix + n for n in outputs if n in changed or kind != "AutoTransform"}
-    added = names.add(successors.get(name, name) for name in outputs)
-    job.table = job.table.with_columns(dict(zip(added, values, strict=True)))
-    _analyse_instead(job, [real_names[name] for name in changed], added, kind)
-    names.set_aside(dropped := [real_names[name] for name in fitted.dropped_])
-    names.omitted.update(dropped)
-    return None if kept is None else job.keep(Rows(kept, kept.dtype))
-
-
-def _analyse_instead(job: Job, old: list[str], new: list[str], kind: str) -> None:
+    added = names.add(prefix * (n in changed or kind != "AutoTransform") + n for n in outputs)
+    job.data.extend(partial(_made, fitted, list(known), outputs), columns, [*added, SPARE])
+    old = [known[name] for name in changed]
     if kind == "PrincipalComponents":  # As with the step PCA, the variables stay the analysed ones.
-        job.view.axes = [*new, *old][:2]
+        job.view.axes = [*added, *old][:2]
     else:
-        job.names.succeed(old, new, job.table.numeric)
-
-
-def _by_batches(
-    job: Job, table: Table, fitted: Any, outputs: list[str], removes: bool
-) -> tuple[list[pa.ChunkedArray], Array]:
-    """The transformed columns, and a label for each row that is −1 if it is to be removed."""
-    step, pieces = max(BATCH_VALUES // (len(table.names) + len(outputs)), 1024), []
-    labels = HOST.empty((len(table),), np.int8) if removes else None
-    for start in range(0, len(table), step):
-        batch = table.batch(start, start + step)
-        made = pa.Table.from_batches([fitted.transform_batch(batch, start)]).select(outputs)
-        pieces.append(job.scratch.keep(made))
-        if labels is not None:
-            labels[start : start + step] = fitted.kept_rows(batch).astype(np.int8) - 1
-    return pa.concat_tables(pieces, promote_options="permissive").columns, labels
+        carried = set(job.data.numeric) - set(names.analysed)  # whose results are carried too
+        new = [c for name, c in zip(outputs, added, strict=True) if known.get(name) not in carried]
+        names.succeed(old, new, job.data.numeric)
+    names.set_aside(dropped := [known[name] for name in fitted.dropped_])
+    names.omitted.update(dropped)
+    return job.keep(job.labels(SPARE)) if removing else None
 
 
 STEPS.update(

@@ -1,0 +1,90 @@
+"""Reaching or starting a Dask cluster, and putting a job's data on it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from flamefold import io
+from flamefold._engine import settings
+from flamefold.jobs.data import Data
+from flamefold.jobs.options import whole
+
+WORKER_BYTES = 500 * 10**6  # for a worker's Python and libraries, beside its share of --memory
+SMALLEST_PART, LARGEST_PART = 2**20, 2**27  # bytes
+PARTS_IN_MEMORY = 24  # A thread's share of its worker's memory holds this many.
+
+
+@contextmanager
+def connected(
+    scheduler: Any, scheduler_file: Any, workers: int | None, memory: int, scratch: Path
+) -> Iterator[Any]:
+    """The client that runs all lazy arrays meanwhile. `scheduler` is an address or a client."""
+    if sum(way is not None for way in (scheduler, scheduler_file, workers)) > 1:
+        raise ValueError("give only one of --scheduler, --scheduler-file and --workers")
+    if find_spec("distributed") is None:
+        raise ValueError("a cluster needs Dask; install flamefold with the extra dask")
+    import dask
+    import distributed
+
+    with ExitStack() as stack:
+        if workers is not None:
+            count = whole(1)("--workers", workers)
+            stack.enter_context(dask.config.set({"temporary-directory": str(scratch.absolute())}))
+            local = distributed.LocalCluster(
+                n_workers=count,
+                threads_per_worker=max(settings.threads() // count, 1),
+                memory_limit=memory // count + WORKER_BYTES,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(local)
+        if scheduler_file is not None:
+            Path(scheduler_file).stat()  # Dask would wait for it for ever.
+        client = scheduler
+        if not isinstance(client, distributed.Client):
+            file = scheduler_file and str(scheduler_file)
+            client = stack.enter_context(distributed.Client(scheduler, scheduler_file=file))
+        stack.enter_context(dask.config.set(scheduler=client.get))
+        stack.enter_context(client.as_current())
+        client.wait_for_workers(1)
+        try:
+            yield client
+        except distributed.KilledWorker:
+            raise OSError("workers keep dying at one task; give each of them more memory") from None
+
+
+def _reads_in_parts(table: io.Table) -> bool:
+    """Whether any run of rows is cheap to read, which text and zipped arrays are not."""
+    is_text = any(origin.line for origin in table._origins)
+    return not (is_text or any(file.suffix.lower() == ".npz" for file in table.files))
+
+
+def _resources(dask_worker: Any) -> tuple[int, int | None]:
+    return dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit
+
+
+def distribute(client: Any, table: io.Table, is_as_read: bool, work: Path) -> Data:
+    """Cut the data into parts that suit the workers. `work` is a folder that they share."""
+    from flamefold.jobs.cluster_data import ClusterData
+
+    if not all(client.run(work.absolute().is_dir).values()):
+        raise ValueError(
+            f"{work.parent}: is not seen by every worker; choose a shared folder as -o"
+        )
+    shared = table
+    if not (is_as_read and _reads_in_parts(table)):
+        io.write(table, work / "input.parquet")
+        shared = io.read(work / "input.parquet", scratch=work)
+    workers = client.run(_resources).values()
+    row_bytes, threads = 8 * len(table.names), sum(threads for threads, _ in workers)
+    size = min(
+        LARGEST_PART,
+        max(len(table) * row_bytes // (2 * threads) + row_bytes, SMALLEST_PART),
+        *(limit // threads // PARTS_IN_MEMORY for threads, limit in workers if limit),
+    )
+    return ClusterData(table, shared, max(size // row_bytes, 1), len(workers))

@@ -1,0 +1,193 @@
+"""A job's columns on a Dask cluster, in parts that workers read and write themselves.
+
+A task opens the input anew, takes its part's rows, and lays over them the new columns that it
+needs. An input kept open would count against a worker's memory with every page that was ever read.
+"""
+
+import itertools
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import distributed
+import numpy as np
+import pyarrow as pa
+
+from flamefold import io
+from flamefold._engine import Array, Rows
+from flamefold._engine.cluster import Delayed, in_row_chunks, task
+from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
+from flamefold.jobs.progress import Advance
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A run of the input's rows, of which `length` are left, with its piece of each layer."""
+
+    start: int
+    stop: int
+    length: int
+    pieces: tuple[Delayed, ...] = ()
+
+
+@dataclass(frozen=True)
+class _OnPart:
+    """Calls `function(table, first_row)`. A layer is new columns, or else the rows to keep."""
+
+    function: Callable[[io.Table, int], Any]
+    layers: list[pa.Schema]
+    span: tuple[int, int]
+    first_row: int
+
+    def __call__(self, source: bytes, *pieces: Any) -> Any:
+        table = pickle.loads(source).slice(*self.span)
+        for layer, piece in zip(self.layers, pieces, strict=True):
+            if not layer.names:
+                table = table.take(piece)
+            elif isinstance(piece, pa.Table):
+                table = table.with_columns(by_name(piece.cast(layer)))
+            else:
+                table = table.with_matrix(layer.names, piece)
+        return self.function(table, self.first_row)
+
+
+def _finished(collections: Any, advance: Advance = bool) -> Any:
+    """Start lazy work, wait for it, and raise its first error. The results stay on the workers."""
+    [started] = dask.persist(collections)
+    futures = distributed.futures_of(started)
+    for done, future in enumerate(distributed.as_completed(futures), 1):
+        if future.status == "error":
+            future.result()
+        advance(done / len(futures))
+    return started
+
+
+def _marked(start: int, length: int, *pieces: np.ndarray) -> np.ndarray:
+    flags = np.zeros(length, bool)
+    for numbers in pieces:
+        flags[numbers[(numbers >= start) & (numbers < start + length)] - start] = True
+    return flags
+
+
+class ClusterData(Data):
+    def __init__(self, source: io.Table, shared: io.Table, part_rows: int, workers: int) -> None:
+        """`shared` has the same rows as `source`, in files that any worker can read in parts."""
+        super().__init__(source)
+        self.workers, self._shared = workers, dask.delayed(pickle.dumps(shared))
+        borders = np.linspace(0, len(source), -(-len(source) // part_rows) + 1).astype(int).tolist()
+        self._parts = [_Part(a, b, b - a) for a, b in itertools.pairwise(borders)]
+        self._layers: list[pa.Schema] = []
+        self._held: list[Array] = []  # Workers drop an array's chunks when it is gone.
+
+    def __len__(self) -> int:
+        return sum(self._lengths)
+
+    @property
+    def _lengths(self) -> tuple[int, ...]:
+        return tuple(part.length for part in self._parts)
+
+    def _placed(self) -> list[tuple[int, _Part]]:
+        """Each part, with the number that its first row has now."""
+        return list(zip(itertools.accumulate((0, *self._lengths)), self._parts, strict=False))
+
+    def _task(self, function: Any, columns: Sequence[str], first: int, part: _Part) -> Delayed:
+        wanted = set(columns)
+        used = [i for i, layer in enumerate(self._layers) if not layer or wanted & {*layer.names}]
+        work = _OnPart(function, [self._layers[i] for i in used], (part.start, part.stop), first)
+        return task(work.__call__, self._shared, *(part.pieces[i] for i in used))
+
+    def _each(self, function: Callable[[io.Table, int], Any], columns: Sequence[str]) -> list[Any]:
+        return [self._task(function, columns, *placed) for placed in self._placed()]
+
+    def _joined(self, pieces: Sequence[Delayed], row: tuple[int, ...], dtype: Any) -> Array:
+        sizes = zip(pieces, self._lengths, strict=True)
+        return da.concatenate([da.from_delayed(p, (length, *row), dtype) for p, length in sizes])
+
+    def _lay(self, layer: pa.Schema, pieces: Sequence[Delayed]) -> None:
+        self._layers.append(layer)
+        self.types |= dict(zip(layer.names, layer.types, strict=True))
+        pairs = zip(self._parts, pieces, strict=True)
+        self._parts = [replace(part, pieces=(*part.pieces, piece)) for part, piece in pairs]
+
+    def _empty(self, columns: Sequence[str]) -> io.Table:
+        return io.Table.from_columns({name: pa.nulls(0, self.types[name]) for name in columns})
+
+    def place(self, row: int) -> str:
+        first, part = next(pair for pair in reversed(self._placed()) if pair[0] <= row)
+        row -= first
+        for layer, piece in zip(reversed(self._layers), reversed(part.pieces), strict=True):
+            row = row if layer.names else int(piece[row].compute())
+        return self.source.place(part.start + row)
+
+    def matrix(self, columns: Sequence[str]) -> Array:
+        dtype = self._empty(columns).matrix(columns).dtype
+        pieces = self._each(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
+        return self._joined(pieces, (len(columns),), dtype)
+
+    def batch(self, start: int, stop: int, columns: Sequence[str]) -> pa.RecordBatch:
+        def read(table: io.Table, first: int) -> pa.RecordBatch:
+            return table.batch(max(start - first, 0), stop - first, columns)
+
+        met = [pair for pair in self._placed() if start - pair[1].length < pair[0] < stop]
+        batches = dask.compute(*(self._task(read, columns, *pair) for pair in met))
+        return pa.concat_batches(batches or [self._empty(columns).batch()])
+
+    def zeros(self) -> Array:
+        return da.zeros(len(self), dtype=np.int64, chunks=(self._lengths,))
+
+    def marks(self, numbers: Array) -> Array:
+        numbers = self.hold(in_row_chunks(da.asarray(numbers)))
+        blocks = numbers.to_delayed() if len(numbers) else []
+        ends = np.reshape(dask.compute(*(block[[0, -1]] for block in blocks)), (-1, 2))
+        pieces = []
+        for first, part in self._placed():
+            met = np.flatnonzero((ends[:, 1] >= first) & (ends[:, 0] < first + part.length))
+            pieces.append(task(_marked, first, part.length, *(blocks[i] for i in met)))
+        return self.hold(self._joined(pieces, (), bool))
+
+    def survey(self, function: OnBatch[T], columns: Sequence[str]) -> list[T]:
+        lists = self._each(lambda t, first: [*over_batches(t, function, columns, first)], columns)
+        return [found for results in dask.compute(*lists) for found in results]
+
+    def hold(self, array: Array) -> Array:
+        return _finished(array)
+
+    def add(self, new: Sequence[str], matrix: Array) -> None:
+        self._held.append(held := self.hold(in_row_chunks(matrix, self._lengths)))
+        pieces = held.to_delayed()[:, 0]
+        self._lay(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
+
+    def extend(
+        self, function: OnBatch[list[pa.Array]], columns: Sequence[str], new: Sequence[str]
+    ) -> None:
+        made = self._each(lambda t, first: extension(t, function, columns, first, new), columns)
+        pieces = _finished(made)
+        schemas = dask.compute(*(piece.schema for piece in pieces))
+        self._lay(pa.unify_schemas(schemas, promote_options="permissive"), pieces)
+
+    def keep(self, labels: Rows) -> None:
+        blocks = in_row_chunks(labels.data == 0, self._lengths).to_delayed()
+        pieces = _finished([task(np.flatnonzero, block) for block in blocks])
+        self._lay(pa.schema([]), pieces)
+        lengths = zip(self._parts, dask.compute(*(piece.size for piece in pieces)), strict=True)
+        self._parts = [replace(part, length=length) for part, length in lengths if length]
+
+    def write(
+        self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance
+    ) -> None:
+        def save(file: Path, table: io.Table, first_row: int) -> None:
+            table = replace(table, attributes=attributes).keep(columns)
+            io.write(table.with_analysed(analysed), file)
+
+        attributes, digits = self.source.attributes, max(len(str(len(self._parts))), 5)
+        path.mkdir()
+        files = (path.absolute() / f"part-{i:0{digits}}{path.suffix}" for i in itertools.count())
+        writes = zip(files, self._placed(), strict=False)
+        _finished([self._task(partial(save, f), columns, *placed) for f, placed in writes], advance)
+        for leftover in path.glob(".*"):  # of a worker that was killed
+            leftover.unlink()

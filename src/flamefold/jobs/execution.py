@@ -1,0 +1,175 @@
+"""A job from its inputs to its folder of results."""
+
+import re
+import secrets
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flamefold import io
+from flamefold._engine import NotFiniteError, dispatched, settings
+from flamefold.io._scratch import Scratch
+from flamefold.jobs import cluster, memory
+from flamefold.jobs.data import Data, LocalData
+from flamefold.jobs.folder import Folder, output_folder
+from flamefold.jobs.job import Job
+from flamefold.jobs.model import Model
+from flamefold.jobs.names import Names, Start
+from flamefold.jobs.options import whole, within
+from flamefold.jobs.progress import choose_progress
+from flamefold.jobs.recipe import Call, Recipe
+from flamefold.jobs.report import manifold
+from flamefold.jobs.report.page import write_page
+from flamefold.jobs.request import Request
+from flamefold.jobs.summary import Summary, describe_data, describe_run, plain
+
+MODEL, FIGURE, REPORT = "model.npz", "manifold.png", "report.html"
+
+
+class Execution:
+    """Fits a recipe, or applies its `model`. `source` is the file that either came from."""
+
+    def __init__(
+        self, request: Request, recipe: Recipe, model: Model | None, source: Path | None
+    ) -> None:
+        self.request, self.recipe, self.model, self.source = request, recipe, model, source
+        seed = recipe.seed if request.seed is None else whole(0)("--seed", request.seed)
+        self.seed = secrets.randbits(32) if seed is None else seed
+        stages = len(recipe.calls) + 2 + bool(request.cluster)
+        self.progress, self._stack = choose_progress(request.progress, stages), ExitStack()
+
+    def run(self) -> Summary:
+        with self._stack:
+            folder = self._begin()
+            summary = describe_run(
+                self.source if self.model else None, self.seed, self.request.budget
+            )
+            table = self._read(folder)
+            start = self.model.start if self.model else self._start(table)
+            data = self._place(table, folder, self._plan(table, start, folder))
+            names = Names(table.names, start, self.request.prefix)
+            job = Job(data, names, self.seed, self.model.states if self.model else None)
+            steps = [self._perform(call, job) for call in self.recipe.calls]
+            written = self._write(job, folder)
+            if self.model is None:
+                Model(self.recipe, start, [state for _, state in job.fits]).save(folder.new / MODEL)
+            summary |= describe_data(table, start.analysed, written, len(data))
+            summary = plain(summary | self._record(table, data, steps))
+            write_page(summary, folder.new / FIGURE, folder.new / REPORT)
+            folder.publish(summary)
+        return summary
+
+    def _begin(self) -> Folder:
+        """Check the options, set the engine up, and take the output folder."""
+        asked, enter = self.request, self._stack.enter_context
+        with settings.use(asked.backend, asked.threads, scratch=asked.scratch):
+            threads = min(settings.threads(), max(asked.budget // memory.THREAD_BYTES, 1))
+        enter(settings.use(asked.backend, threads))
+        inputs = asked.paths if self.source is None else [*asked.paths, self.source]
+        files = [asked.data_file, FIGURE, REPORT] + [MODEL] * (self.model is None)
+        folder = enter(output_folder(Path(asked.output), files, asked.overwrite))
+        folder.check(inputs)
+        return folder
+
+    def _scratch(self, folder: Folder) -> Path:
+        return Path(self.request.scratch or folder.work)
+
+    def _read(self, folder: Folder) -> io.Table:
+        asked = self.request
+        with self.progress.stage("reading"):
+            if not isinstance(table := asked.inputs, io.Table):
+                room = min(
+                    asked.budget // 4, cluster.LARGEST_PART if asked.cluster else asked.budget
+                )
+                table = io.read(
+                    asked.paths, scratch=self._scratch(folder), memory=room, **asked.reading
+                )
+        folder.check(table.files)
+        return table
+
+    def _start(self, table: io.Table) -> Start:
+        with within("columns"):
+            chosen = self.recipe.columns
+            analysed = table.analysed if chosen is None else table.select(chosen)
+        others = {*table.numeric, table.source}
+        text = [name for name in table.names if name not in others and chosen is None]
+        return Start(list(table.names), list(analysed), text)
+
+    def _plan(self, table: io.Table, start: Start, folder: Folder) -> int:
+        """Find the mistakes that need no data. Returns the bytes that the steps will hold."""
+        names = Names(table.names, start, self.request.prefix)
+        widest = self.recipe.plan(names)
+        if carried := [name for name in table.names if name not in names.omitted]:
+            io.write(table.keep(carried).slice(0, 0), folder.work / self.request.data_file)
+        return memory.bytes_needed(len(table), len(names.made), widest)
+
+    def _place(self, table: io.Table, folder: Folder, needed: int) -> Data:
+        """Put the data on a cluster, in memory, or else in scratch files."""
+        asked, scratch = self.request, self._scratch(folder)
+        if asked.cluster:
+            with self.progress.stage("reaching the workers"):
+                connection = cluster.connected(*asked.cluster, asked.budget, scratch)
+                client = self._stack.enter_context(connection)
+                return cluster.distribute(client, table, bool(asked.paths), folder.work)
+        if needed <= asked.budget // 2:
+            return LocalData(table, Scratch(scratch, asked.budget // 2))
+        self._stack.enter_context(settings.use(scratch=scratch))
+        return LocalData(table, Scratch(scratch, 0))
+
+    def _perform(self, call: Call, job: Job) -> dict[str, Any]:
+        """Run a step, and return its entry in the summary."""
+        job.fits.append((call.step.name, {}))
+        with (
+            self.progress.stage(title := str(call)),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.simplefilter("always", UserWarning)
+            try:
+                options = call.step.resolved(call.options, job.names)
+                found = dispatched(call.step.run)(job, **options) or {}
+            except NotFiniteError as error:
+                raise ValueError(job.explain(error)) from None
+            except ValueError as error:
+                text = re.sub(
+                    r"(?<= at )row (\d+)", lambda n: job.data.place(int(n[1])), str(error)
+                )
+                raise ValueError(f"{call}: {text}") from None
+        for warning in caught:
+            self.progress.note(f"{call}: {warning.message}")
+        added = job.names.close(call.step.name)
+        return {"do": call.step.name, "title": title, "added": added, **found}
+
+    def _write(self, job: Job, folder: Folder) -> list[str]:
+        """Write the data, and meanwhile draw the figure. Returns the columns written."""
+        names, path = job.names, folder.new / self.request.data_file
+        every = [*job.data.source.names, *names.made.values()]
+        columns = [column for column in every if column not in names.omitted]
+        with (
+            self.progress.stage("writing") as advance,
+            warnings.catch_warnings(),
+            ThreadPoolExecutor(1) as pool,
+        ):
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            picture = manifold.gather(job)
+            drawing = pool.submit(picture.draw, folder.new / FIGURE) if picture else None
+            job.data.write(
+                columns, [name for name in names.analysed if name in columns], path, advance
+            )
+            if drawing:
+                drawing.result()
+        return columns
+
+    def _record(self, table: io.Table, data: Data, steps: list[dict[str, Any]]) -> Summary:
+        asked = self.request
+        return {
+            "recipe": replace(self.recipe, seed=self.seed).written(),
+            "options": {"prefix": asked.prefix, "format": asked.format, **asked.reading},
+            "workers": data.workers,
+            "scratch_used": settings.scratch() is not None,
+            "steps": steps,
+            "notes": [*table.notes, *self.progress.notes],
+            "seconds": self.progress.seconds,
+        }

@@ -1,0 +1,135 @@
+"""Jobs on worker processes give what one process gives."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import distributed
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from flamefold import io, jobs
+from flamefold.jobs.cluster_data import ClusterData
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=str(tmp_path_factory.mktemp("workers")),
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr("flamefold.jobs.cluster.SMALLEST_PART", 1)
+
+
+def assert_same(found, expected):
+    assert (found.table.schema, len(found.table)) == (expected.table.schema, len(expected.table))
+    assert found.table.analysed == expected.table.analysed
+    for name in expected.table:
+        if name in expected.table.numeric:
+            assert_allclose(found.table[name], expected.table[name], 1e-6, 1e-9, err_msg=name)
+        else:
+            assert found.table[name].tolist() == expected.table[name].tolist(), name
+
+
+def test_the_default_job(job, client, few, tmp_path, figure):
+    np.save(path := tmp_path / "X.npy", few.X)
+    found = job(on=path, scheduler=client)
+    assert_same(found, job(on=path))
+    assert len(list((found.folder / "data.parquet").iterdir())) == 4
+    assert found.summary["workers"] == 2
+    assert (found.folder / "manifold.png").exists()
+    assert_same(job(on=path, model=found, scheduler=client.scheduler.address), found)
+
+
+def test_steps_that_drop_rows_draw_samples_and_transform_text(job, client, source, few):
+    text = {"side": np.where(few.Z_stoich < few.Z, "rich", "lean"), "hot": few.X[:, 0] > 1500}
+    gaps = {"gaps": np.where(np.arange(len(few.Z)) % 7, few.Z, np.nan), "row": np.arange(1001)}
+    table = io.read(source).with_columns(text | gaps).with_analysed("T,H2O,OH,gaps")
+    steps = [
+        {"do": "drop_rows", "where": "row", "minimum": 200, "maximum": 600},
+        {"do": "ReplaceMissing", "columns": "gaps", "numerical": "distribution"},
+        {"do": "WeightOfEvidence", "columns": "side,N2", "target": "hot", "bins": 3},
+        {"do": "Binarize", "columns": "side"},
+        {"do": "center_scale", "columns": "T,H2O", "scaling": "median", "weights": "T"},
+        {"do": "variable_bins", "var": "T", "k": 3},
+        {"do": "DataSampler", "idx": "side", "method": "percentage", "perc": 50},
+        {"do": "keep_rows", "where": "train"},
+        {"do": "weighted_sample", "weights": "T", "n_samples": 20},
+        {"do": "NeighborScorer", "columns": "@center_scale", "n_neighbors": 2},
+        {"do": "DataSampler", "perc": 1, "idx_test": "hot", "prefix": "few_"},
+        {"do": "ReplaceMissing", "columns": "gaps", "numerical": "remove", "prefix": "again_"},
+    ]
+    assert_same(job(*steps, on=table, seed=3, scheduler=client), job(*steps, on=table, seed=3))
+
+
+def test_a_fault_is_named_with_its_line(job, client, tmp_path):
+    rows = "".join(f"{i},{'' if i == 90 else i}\n" for i in range(100))
+    (path := tmp_path / "gap.csv").write_text(f"a,b\n{rows}")
+    for step in ({"do": "PCA"}, {"do": "log_transform"}):
+        with pytest.raises(ValueError, match=r"gap\.csv, line 92: column 'b' is missing"):
+            job({"do": "keep_rows", "where": "a", "minimum": 60}, step, on=path, scheduler=client)
+
+
+def test_a_folder_of_parts_is_replaced_only_if_it_is_as_written(client, source, tmp_path):
+    (tmp_path / "scheduler.json").write_text(json.dumps({"address": client.scheduler.address}))
+    out, steps = tmp_path / "out", [{"do": "select_columns"}]
+    for _ in range(2):
+        jobs.run(source, out, steps, scheduler_file=tmp_path / "scheduler.json", overwrite=True)
+    with pytest.raises(ValueError, match="is an input"):
+        jobs.run(out / "data.parquet", out, steps, overwrite=True)
+    (out / "data.parquet/notes.txt").write_text("mine")
+    with pytest.raises(ValueError, match="not as flamefold wrote it"):
+        jobs.run(source, out, steps, overwrite=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_worker_killed_in_mid_job(job, client, monkeypatch):
+    add, victims = ClusterData.add, list(client.run(os.getpid).values())[:1]
+
+    def add_and_kill(data, new, matrix):
+        add(data, new, matrix)
+        if "PC1" in new:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    monkeypatch.setattr(ClusterData, "add", add_and_kill)
+    assert_same(job(scheduler=client), job())
+    assert not victims
+
+
+def test_local_workers_listen_on_loopback_only(source, tmp_path):
+    script = f"""
+import psutil
+from flamefold import cli
+from flamefold.jobs.report import manifold
+
+def listening(job):
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    sockets = [socket for process in processes for socket in process.net_connections()]
+    print({{socket.laddr.ip for socket in sockets if socket.status == "LISTEN"}})
+
+manifold.gather = listening
+cli.main(["run", {str(source)!r}, "-qo", "out", "--workers", "1", "--recipe", "quick.toml"])
+"""
+    Path(tmp_path, "quick.toml").write_text('[[step]]\ndo = "select_columns"')
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == ("{'127.0.0.1'}\n", "")
+    assert len(io.read(tmp_path / "out/data.parquet")) == 1001
+    assert not list((tmp_path / "out").glob(".*"))
