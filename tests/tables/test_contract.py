@@ -84,7 +84,7 @@ def test_batches_give_the_result_of_one_call(step, monkeypatch):
     with blocks_of(900):
         fitted = clone(step).fit(lazy)
     parts = [fitted.transform_batch(lazy.batch(i, i + 1100), i) for i in range(0, count, 1100)]
-    result = pa.Table.from_batches(parts)
+    result = pa.Table.from_batches([*parts, fitted.transform_batch(lazy.batch(0, 0), count)])
     assert result.schema == whole.schema
     for ours, theirs in zip(result.columns, whole.columns, strict=True):
         if pa.types.is_floating(ours.type):

@@ -204,3 +204,8 @@ def test_a_pandas_index_and_labels_are_kept():
 def test_errors_name_their_cause(step, message):
     with pytest.raises(ValueError, match=message):
         step.fit(pd.DataFrame({"x": [1, 2, 3], "far": [0, 1, np.inf], "s": list("aab")}))
+
+
+def test_a_custom_value_fills_a_column_without_a_type(table):
+    result = ReplaceMissing(custom={"s": "?"}).fit_transform(table({"s": [None, None]}))
+    assert plain(result) == {"s": ["?", "?"]}

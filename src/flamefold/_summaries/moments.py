@@ -188,7 +188,7 @@ def _summarise_present(block: Array, unit: np.ndarray) -> _EachColumn:
     parts = []
     for j in range(width):
         column, own = block[:, j : j + 1], unit[j : j + 1]
-        present = xp.astype(~xp.isnan(column[:, 0]), xp.float64)
+        present = xp.astype(column[:, 0] == column[:, 0], xp.float64)
         try:
             parts.append(_summarise(column, present, own, False))
         except NotFinite:

@@ -18,7 +18,7 @@ WHOLE = 2**24  # The most values that one pass takes whole, over all its windows
 
 
 class Window(NamedTuple):
-    """Every `step`-th value of a column strictly between two bounds."""
+    """The values strictly between two bounds in every `step`-th row of a column."""
 
     column: int
     low: float
@@ -53,12 +53,13 @@ def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Windo
 
     for column, low, high, step in windows:
         if column != current:
-            x, current = xp.asarray(block[:, column], copy=True), column
+            x, current = xp.asarray(block[:, column], copy=block.shape[1] > 1 or None), column
         masks = x < low, x <= low, x < high, x <= high
         before.append([weigh(mask) for mask in masks])
-        inside = masks[2] & ~masks[1] if weights is None else masks[2] & ~masks[1] & (weights > 0)
-        places = xp.nonzero(inside)[0]
-        places = places[min(first_row * 2654435761 % 2**31 % step, places.shape[0]) :: step]
+        start = min(first_row * 2654435761 % 2**31 % step, x.shape[0])
+        inside = masks[2][start::step] & ~masks[1][start::step]
+        inside = inside if weights is None else inside & (weights[start::step] > 0)
+        places = xp.nonzero(inside)[0] * step + start
         shares = np.ones(places.shape[0]) if weights is None else to_host(xp.take(weights, places))
         samples.append([(to_host(xp.take(x, places)), shares)])
     return Tally(np.array(before), samples)
@@ -81,8 +82,8 @@ def _values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarra
         for window, before, pieces in zip(windows, tally.before, tally.samples, strict=True):
             column, low, high, step = window
             values, shares = map(np.concatenate, zip(*pieces, strict=True))
-            order = np.argsort(values)
-            values, running = values[order].tolist(), np.cumsum(shares[order])
+            running = np.cumsum(shares if weights is None else shares[np.argsort(values)])
+            values = np.sort(values)
             for i, floor, ceiling in searches[window]:
                 side = np.searchsorted(before, ranks[i], side="right")
                 if side in (1, 3):
@@ -102,15 +103,15 @@ def _values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarra
 
 
 def _narrow(
-    window: Window, values: list[float], running: np.ndarray, share: float, whole: int
+    window: Window, values: np.ndarray, running: np.ndarray, share: float, whole: int
 ) -> Window:
     """The part of a window that very likely holds the value at this share of its weight."""
     if len(values) < 256:
         return window._replace(step=max(window.step // 64, 1))
     margin = int(2 * len(values) ** 0.5)  # four standard deviations
     middle = int(np.searchsorted(running, share * running[-1])) // 8 * 8
-    low = values[middle - margin] if middle >= margin else window.low
-    high = values[middle + margin] if middle + margin < len(values) else window.high
+    low = float(values[middle - margin]) if middle >= margin else window.low
+    high = float(values[middle + margin]) if middle + margin < len(values) else window.high
     expected = 2 * margin * window.step
     return Window(window.column, low, high, 1 if expected <= whole else -(-expected // SAMPLE))
 

@@ -93,7 +93,7 @@ class AutoTransform(Invertible):
         frame.prepare_levels(list(names))
         for name, new in names.items():
             (off, on), levels = self._off_and_on(name), self.levels_[name] or []
-            table = np.where(np.eye(len(levels) + 2, len(levels)), on, off)
+            table: np.ndarray = np.where(np.eye(len(levels) + 2, len(levels)) > 0, on, off)
             table[len(levels)] = table[np.argmax(self.mean_[name])]
             made.update(zip(new, indicators(frame, name, levels, table), strict=True))
         return made

@@ -40,7 +40,7 @@ def indicators(
 ) -> list[Column]:
     """The table's row for each of a column's codes, with a warning if a level is new."""
     codes = frame.codes(name, levels)
-    if unseen := codes.reduce(_count_equal, len(levels) + 1):
+    if frame.length and (unseen := codes.reduce(_count_equal, len(levels) + 1)):
         warn(f"Column {name!r} has a level that fit did not see in {unseen} rows, which set none.")
     return frame.computed(codes, look_up, table, width=table.shape[1], dtype=np.float64)
 

@@ -66,8 +66,10 @@ class ClipOutliers(Transformation):
         high = number("upper_percent", self.upper_percent, low, 100)
         fewest = integer("min_values", self.min_values, 0)
         lower, upper = {}, {}
-        for name in names:
-            if (limits := present_quantiles(frame.matrix([name]), [low / 100, high / 100])) is None:
+        shares = [low / 100, high / 100]
+        found = frame.each(lambda name: present_quantiles(frame.matrix([name]), shares), names)
+        for name, limits in zip(names, found, strict=True):
+            if limits is None:
                 self._skip(name, NO_VALUES)
             elif fewest > 1 and count_values(frame.vector(name), fewest - 1).complete:
                 self._skip(name, f"it has fewer than min_values={fewest} distinct values")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
-from flamefold._summaries.categories import count_values, fill_missing
+from flamefold._summaries.categories import count_values
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import quantiles
 from flamefold.tables import _distribution
@@ -190,7 +190,7 @@ class ReplaceMissing(Transformation):
             elif (
                 isinstance(frame, DataFrame)
                 and frame.is_integer(name)
-                and not (self.had_gaps_[name] or frame.has_nulls(name))
+                and not (self.had_gaps_[name] or frame.null_count(name))
             ):
                 continue  # Integers become floats only to make room for a fraction.
             elif self.method_[name] == "distribution":
@@ -203,8 +203,8 @@ class ReplaceMissing(Transformation):
                 )
                 made[name] = frame.computed(rows, *draw, width=1, dtype=rows.dtype)[0]
             else:
-                constants[name] = (fill,)
-        return made | frame.mapped(fill_missing, constants)
+                constants[name] = fill
+        return made | frame.filled_numbers(constants)
 
     def _kept_rows(self, frame: Editable) -> Rows | None:
         codes = [frame.codes(name, []) for name in self.columns_ if self.method_[name] == "remove"]

@@ -1,38 +1,25 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Rows, count_labels, in_parallel
+from flamefold._engine import Rows, as_rows, in_parallel, settings
 from flamefold._summaries.categories import look_up
+from flamefold._summaries.moments import Moments, present_moments
+from flamefold.tables._frames.arrow import Encoded, kind_of
 from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind, OnDemand
-from flamefold.tables._frames.native import assemble
+from flamefold.tables._frames.native import as_one_array, assemble, has_nan
 
 
-class _Encoded(NamedTuple):
-    """A column as places in a dictionary. The place after its last is for nulls."""
+class _Rows(Rows):
+    """A batch may be empty, and a map then has nothing to do."""
 
-    places: np.ndarray
-    dictionary: pa.Array
-    is_categorical: bool  # The column itself is stored this way.
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or value != value
-
-
-def _kind_of_arrow(type: pa.DataType) -> Kind:
-    if pa.types.is_dictionary(type):
-        return Kind.ORDINAL if type.ordered else Kind.CATEGORICAL
-    if pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type):
-        return Kind.NUMERIC
-    is_compound = pa.types.is_nested(type) or isinstance(type, pa.BaseExtensionType)
-    return Kind.OTHER if is_compound else Kind.CATEGORICAL
+    def each(self, *arguments: Any, **options: Any) -> Iterator[Any]:
+        return super().each(*arguments, **options) if len(self) else iter(())
 
 
 class DataFrame(Editable):
@@ -44,7 +31,7 @@ class DataFrame(Editable):
         if len(self._series) < len(table.columns):
             raise ValueError(f"Two columns have the same name among {table.columns}.")
         self._floats: dict[str, np.ndarray] = {}
-        self._encodings: dict[str, _Encoded] = {}
+        self._encodings: dict[str, Encoded] = {}
         self.kinds = {name: self._kind(name) for name in self._series}
 
     @classmethod
@@ -56,13 +43,13 @@ class DataFrame(Editable):
     def _kind(self, name: str) -> Kind:
         series = self._series[name]
         if self._table.implementation.is_pyarrow():
-            return _kind_of_arrow(series.to_native().type)
+            return kind_of(series.to_native().type)
         if series.dtype.is_numeric():
             return Kind.NUMERIC
         if series.dtype in (nw.String, nw.Categorical, nw.Enum):
             return Kind.ORDINAL if series.dtype == nw.Enum else Kind.CATEGORICAL
         try:
-            return _kind_of_arrow(self._arrow(name).type)
+            return kind_of(self._arrow(name).type)
         except ValueError:
             return Kind.OTHER
 
@@ -89,8 +76,40 @@ class DataFrame(Editable):
         limits = np.iinfo(str(self._series[name].dtype).lower().replace("128", "64"))
         return bool(limits.min <= value <= limits.max)
 
+    def null_count(self, name: str) -> int:
+        return int(self._series[name].null_count())
+
     def has_nulls(self, name: str) -> bool:
-        return bool(self._series[name].null_count())
+        return not self._table.implementation.is_pandas_like() and self.null_count(name) > 0
+
+    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+        """With enough columns, a thread for each is cheaper than a pool for each."""
+        backend = settings.backend()
+        if backend == "gpu" or len(tasks) < settings.threads() or self.length < 2**15:
+            return super().each(function, tasks)
+
+        def alone(task: Any) -> Any:
+            with settings.use(backend, threads=1):
+                return function(task)
+
+        return list(in_parallel(alone, tasks))
+
+    def _is_float_with_nulls(self, name: str) -> bool:
+        """The library drops or fills nulls sooner than it turns them into NaN."""
+        return self._series[name].dtype.is_float() and self.has_nulls(name)
+
+    def _moments(self, group: Sequence[str]) -> list[Moments]:
+        (name,) = group
+        if self._is_float_with_nulls(name) and self.null_count(name) < self.length:
+            return present_moments(as_rows(self._series[name].drop_nulls().to_numpy()))
+        return super()._moments(group)
+
+    def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
+        made = {}
+        for name in filter(self._is_float_with_nulls, fills):
+            series = self._series[name].fill_null(fills[name])
+            made[name] = series.fill_nan(fills[name]) if has_nan(series.to_numpy()) else series
+        return made | super().filled_numbers({n: fills[n] for n in fills if n not in made})
 
     def _numbers(self, name: str) -> np.ndarray:
         if name not in self._floats:
@@ -113,47 +132,31 @@ class DataFrame(Editable):
         single = all(column.dtype in (np.float16, np.float32) for column in columns)
         dtype = np.dtype(np.float32 if single else np.float64)
         if len(names) == 1:
-            return Rows(columns[0][:, None], dtype, f"Column {names[0]!r}")
+            return _Rows(columns[0][:, None], dtype, f"Column {names[0]!r}")
+
+        if (view := as_one_array(columns)) is not None:
+            return _Rows(view, dtype, names=names)
 
         def read(start: int, stop: int) -> np.ndarray:
             return np.array([column[start:stop] for column in columns], dtype).T
 
-        return Rows(OnDemand(read, (self.length, len(names))), dtype, names=names)
+        return _Rows(OnDemand(read, (self.length, len(names))), dtype, names=names)
 
-    def _encoded(self, name: str) -> _Encoded:
+    def _encoded(self, name: str) -> Encoded:
         if name not in self._encodings:
-            array = self._arrow(name)
-            is_categorical = pa.types.is_dictionary(array.type)
-            array = array if is_categorical else array.dictionary_encode()
-            array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-            places = array.indices.cast(pa.int32())
-            places = places.fill_null(len(array.dictionary)) if places.null_count else places
-            self._encodings[name] = _Encoded(places.to_numpy(), array.dictionary, is_categorical)
+            self._encodings[name] = Encoded.of(self._arrow(name))
         return self._encodings[name]
 
     def prepare_levels(self, names: Sequence[str]) -> None:
         list(in_parallel(self._encoded, [name for name in names if name not in self._encodings]))
 
     def tally(self, name: str, limit: float) -> Mapping[Any, int] | None:
-        places, dictionary, _ = self._encoded(name)
-        counts = count_labels(places, len(dictionary) + 1)[:-1]
-        if np.count_nonzero(counts) > limit + 3:  # Null, NaN and −0.0 are no levels of their own.
-            return None
-        tally: Counter[Any] = Counter()
-        for value, count in zip(dictionary.to_pylist(), counts.tolist(), strict=True):
-            if not _is_missing(value):
-                tally[value] += count
-        return tally
+        return self._encoded(name).tally(limit)
 
     def codes(self, name: str, levels: Sequence[Any]) -> Rows:
-        places, dictionary, _ = self._encoded(name)
-        known = {level: code for code, level in enumerate(levels)}
-        codes = [
-            len(levels) if _is_missing(value) else known.get(value, len(levels) + 1)
-            for value in (*dictionary.to_pylist(), None)
-        ]
-        table = np.array(codes, CODES)[:, None]
-        return Rows(places, CODES).map(look_up, table, row=(1,)).column(0)
+        encoded = self._encoded(name)
+        table = encoded.codes(levels)[:, None]
+        return _Rows(encoded.places, CODES).map(look_up, table, row=(1,)).column(0)
 
     def column(self, name: str) -> Column:
         return self._series[name]
@@ -166,37 +169,22 @@ class DataFrame(Editable):
         series = self._series[name]
         if picks is None and (series.dtype == nw.String or series.dtype.is_integer()):
             return series.fill_null(values[0])
-        places, dictionary, is_categorical = self._encoded(name)
-        known = dictionary.to_pylist()
-        gaps = np.array([*map(_is_missing, known), True]).take(places)
-        if not gaps.any() and not is_categorical:
-            return series
-        codes = {value: code for code, value in enumerate(known)}
-        added = [value for value in values if value not in codes]
-        codes.update((value, code) for code, value in enumerate(added, len(known)))
-        choices = np.array([codes[value] for value in values], CODES)
-        places = np.where(gaps, choices[0 if picks is None else picks.on_host()], places)
-        dictionary = pa.array(known + added, dictionary.type if known else None)
-        ordered = self.kinds[name] is Kind.ORDINAL
-        if is_categorical:
-            return pa.DictionaryArray.from_arrays(places, dictionary, ordered=ordered)
-        is_view = dictionary.type == pa.string_view()  # which Arrow cannot take from
-        return (dictionary.cast(pa.large_string()) if is_view else dictionary).take(places)
+        chosen = 0 if picks is None else picks.on_host()
+        filled = self._encoded(name).filled(values, chosen, self.kinds[name] is Kind.ORDINAL)
+        return series if filled is None else filled
 
     def computed(
         self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
     ) -> list[Computed]:
-        out = np.empty((self.length, width), dtype, order="F")
+        # Arrow's pool keeps freed pages, and touching fresh ones costs more than the map itself.
+        room = pa.allocate_buffer(self.length * width * np.dtype(dtype).itemsize)
+        out = np.ndarray((self.length, width), dtype, room, order="F")
         result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out)
         return [Computed(result, place) for place in range(width)]
 
     def build(self, columns: Mapping[str, Column], keep: Rows | None = None) -> Any:
         labels = {name: series.name for name, series in self._series.items()}
-        plain = {
-            labels.get(name, name): c.rows.data[:, c.place] if isinstance(c, Computed) else c
-            for name, c in columns.items()
-        }
-        table = assemble(plain, self._table)
+        table = assemble({labels.get(name, name): c for name, c in columns.items()}, self._table)
         if keep is not None:
             table = nw.from_native(table)[np.flatnonzero(keep.on_host())].to_native()
         if not self._is_batch:

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flamefold._engine import Rows
+from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments, present_moments
 
 #: A column of a result: `Computed`, or whatever the frame's own methods return.
@@ -29,6 +31,7 @@ class Computed(NamedTuple):
 
     rows: Rows
     place: int = 0
+    nullable: bool = True  # NaN becomes null in the libraries that have both.
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Frame(ABC):
         """These columns, in the sets that are quickest to read together."""
         return [names] if names else []
 
+    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+        """Do the same work for several columns, or groups of them."""
+        return list(map(function, tasks))
+
     def prepare_levels(self, names: Sequence[str]) -> None:  # noqa: B027
         """A hint that `tally` or `codes` will be asked for these columns."""
 
@@ -85,8 +92,11 @@ class Frame(ABC):
 
     def moments(self, names: Sequence[str]) -> Iterator[tuple[str, Moments]]:
         """A summary of the values present in each numerical column."""
-        for group in self.groups(names):
-            yield from zip(group, present_moments(self.matrix(group)), strict=True)
+        parts = self.each(self._moments, self.groups(names))
+        return zip(names, chain.from_iterable(parts), strict=True)
+
+    def _moments(self, group: Sequence[str]) -> list[Moments]:
+        return present_moments(self.matrix(group))
 
 
 class Editable(Frame):
@@ -115,10 +125,20 @@ class Editable(Frame):
         self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]
     ) -> dict[str, Column]:
         """Map numerical columns. The function gets each of their settings as a vector."""
-        results: dict[str, Column] = {}
-        for group in self.groups(list(settings)):
+
+        def run(group: Sequence[str]) -> list[Computed]:
             rows = self.matrix(group)
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
             columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
-            results.update(zip(group, columns, strict=True))
-        return results
+            return [c._replace(nullable=any(map(self.has_nulls, group))) for c in columns]
+
+        parts = self.each(run, self.groups(list(settings)))
+        return dict(zip(settings, chain.from_iterable(parts), strict=True))
+
+    def has_nulls(self, name: str) -> bool:
+        """Whether a column marks missing values in some other way than by NaN."""
+        return False
+
+    def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
+        """Numerical columns as floats, each with its fill in its gaps."""
+        return self.mapped(fill_missing, {name: [fill] for name, fill in fills.items()})
