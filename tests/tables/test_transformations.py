@@ -209,3 +209,16 @@ def test_errors_name_their_cause(step, message):
 def test_a_custom_value_fills_a_column_without_a_type(table):
     result = ReplaceMissing(custom={"s": "?"}).fit_transform(table({"s": [None, None]}))
     assert plain(result) == {"s": ["?", "?"]}
+
+
+@pytest.mark.parametrize("options", [{"numerical": "modal"}, {"custom": {"id": 2**60 + 1}}])
+def test_large_integers_keep_their_digits(options):
+    X = pa.table({"id": [2**60, 2**60 + 1, 2**60 + 1, None]})
+    assert plain(ReplaceMissing(**options).fit_transform(X))["id"] == [2**60] + [2**60 + 1] * 3
+
+
+def test_a_pandas_result_is_the_callers_own():
+    X = pd.DataFrame({"x": [1.0, 3], "y": [5.0, 6]})
+    result = tables.Standardize(usage={"y": "copy"}).fit_transform(X)
+    result.iloc[0, :] = 9.0
+    assert (X.iloc[0].tolist(), result.iloc[0].tolist()) == ([1, 5], [9, 9])

@@ -92,8 +92,8 @@ class AutoTransform(Invertible):
         made, names = frame.mapped(_fill_and_scale, self._numerical()), self._names()
         frame.prepare_levels(list(names))
         for name, new in names.items():
-            (off, on), levels = self._off_and_on(name), self.levels_[name] or []
-            table: np.ndarray = np.where(np.eye(len(levels) + 2, len(levels)) > 0, on, off)
+            ends, levels = self._off_and_on(name), self.levels_[name] or []
+            table = np.where(np.eye(len(levels) + 2, len(levels)), ends[1], ends[0])
             table[len(levels)] = table[np.argmax(self.mean_[name])]
             made.update(zip(new, indicators(frame, name, levels, table), strict=True))
         return made

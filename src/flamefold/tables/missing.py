@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ def _fill_for_numbers(
         raise _Unfit(NO_VALUES)
     if method == "remove":
         return None
+    if method == "modal" and summary.magnitude.item() > 2**53:  # Floats would merge integers.
+        return _fill_for_levels(frame, name, method)
     if method == "modal":
         found = count_values(frame.vector(name), np.inf)
         return found.values[np.argmax(found.counts)].item()
@@ -74,7 +77,8 @@ def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
     if (value := custom.get(name)) is None:
         raise _Unfit("custom has no value for it")
     if frame.kinds[name] is Kind.NUMERIC:
-        return number(f"custom[{name!r}]", value)
+        real = number(f"custom[{name!r}]", value)
+        return int(value) if isinstance(value, Integral) else real
     value = value.item() if isinstance(value, np.generic) else value
     level = next(iter(frame.levels(name) or [value]))
     if not (isinstance(value, type(level)) or isinstance(level, type(value))):

@@ -71,7 +71,7 @@ class DataFrame(Editable):
 
     def holds(self, name: str, value: Any) -> bool:
         """Whether a column of integers can hold the value exactly."""
-        if not (isinstance(value, float) and value.is_integer()):
+        if not (isinstance(value, int | float) and float(value).is_integer()):
             return False
         limits = np.iinfo(str(self._series[name].dtype).lower().replace("128", "64"))
         return bool(limits.min <= value <= limits.max)
