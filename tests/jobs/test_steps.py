@@ -284,3 +284,5 @@ def test_text_serves_as_labels(job, gaps):
     table, summary, _ = job(count, {"do": "DataSampler", "perc": 100}, on=whole)
     assert summary["steps"][0]["populations"] == {"CH4": 1, "H2": 2}
     assert table.names == ("fuel", "train", "test")
+    with pytest.raises(ValueError, match="over 15 digits"):
+        job(count, on=io.Table.from_columns({"fuel": 2**60 + np.arange(3)}))

@@ -12,7 +12,7 @@ from flamefold._engine import settings
 from flamefold.jobs.data import Data
 from flamefold.jobs.options import whole
 
-WORKER_BYTES = 500 * 10**6  # for a worker's Python and libraries, beside its share of --memory
+WORKER_BYTES = 10**9  # beside its share of --memory: a worker's libraries, and one tree of points
 SMALLEST_PART, LARGEST_PART = 2**20, 2**27  # bytes
 PARTS_IN_MEMORY = 24  # A thread's share of its worker's memory holds this many.
 

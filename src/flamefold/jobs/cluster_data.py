@@ -82,7 +82,8 @@ class ClusterData(Data):
         borders = np.linspace(0, len(source), -(-len(source) // part_rows) + 1).astype(int).tolist()
         self._parts = [_Part(a, b, b - a) for a, b in itertools.pairwise(borders)]
         self._layers: list[pa.Schema] = []
-        self._held: list[Array] = []  # Workers drop an array's chunks when it is gone.
+        #: The matrices that steps added. Workers drop an array's chunks when it is gone.
+        self._held: dict[tuple[str, ...], Array] = {}
 
     def __len__(self) -> int:
         return sum(self._lengths)
@@ -126,6 +127,11 @@ class ClusterData(Data):
 
     def matrix(self, columns: Sequence[str]) -> Array:
         dtype = self._empty(columns).matrix(columns).dtype
+        for names, held in self._held.items():
+            if {*columns} <= {*names} and len(held) == len(self):
+                places = [names.index(column) for column in columns]
+                chosen = slice(places[0], places[0] + 1) if len(places) == 1 else places
+                return (held if tuple(columns) == names else held[:, chosen]).astype(dtype)
         pieces = self._each(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
         return self._joined(pieces, (len(columns),), dtype)
 
@@ -158,7 +164,7 @@ class ClusterData(Data):
         return _finished(array)
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
-        self._held.append(held := self.hold(in_row_chunks(matrix, self._lengths)))
+        held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))
         pieces = held.to_delayed()[:, 0]
         self._lay(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
 

@@ -5,6 +5,7 @@ import secrets
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -147,19 +148,16 @@ class Execution:
         names, path = job.names, folder.new / self.request.data_file
         every = [*job.data.source.names, *names.made.values()]
         columns = [column for column in every if column not in names.omitted]
+        analysed = [column for column in names.analysed if column in columns]
         with (
             self.progress.stage("writing") as advance,
             warnings.catch_warnings(),
             ThreadPoolExecutor(1) as pool,
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            picture = manifold.gather(job)
-            drawing = pool.submit(picture.draw, folder.new / FIGURE) if picture else None
-            job.data.write(
-                columns, [name for name in names.analysed if name in columns], path, advance
-            )
-            if drawing:
-                drawing.result()
+            drawing = pool.submit(copy_context().run, manifold.draw, job, folder.new / FIGURE)
+            job.data.write(columns, analysed, path, advance)
+            drawing.result()
         return columns
 
     def _record(self, table: io.Table, data: Data, steps: list[dict[str, Any]]) -> Summary:

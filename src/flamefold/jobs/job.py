@@ -88,13 +88,18 @@ class Job:
 
     def labels(self, column: str) -> Rows:
         """A column of whole numbers or flags; or of text, whose values are numbered in order."""
-        if not is_text(self.data.types[column]):
-            return as_integers(self.vector(column), column)
-        self.data.extend(partial(_numbered, self.levels(column)), [column], [SPARE])
-        codes = as_vector(self.data.matrix([SPARE]), name := f"column {column!r}")
-        self._lent[name] = [column]
-        extremes(codes)  # refuses a missing value
-        return as_integers(codes, name)
+        if is_text(type := self.data.types[column]):
+            self.data.extend(partial(_numbered, self.levels(column)), [column], [SPARE])
+        vector = as_vector(
+            self.data.matrix([SPARE if is_text(type) else column]), f"column {column!r}"
+        )
+        self._lent[vector.name], span = [column], extremes(vector)
+        if max(-span.minimum, span.maximum) >= 2**53:  # They were read as floats.
+            raise ValueError(f"{vector.name} has labels of over 15 digits; save it as text")
+        is_whole = not (pa.types.is_floating(type) or pa.types.is_decimal(type))
+        return (
+            replace(vector, dtype=np.dtype(np.int64)) if is_whole else as_integers(vector, column)
+        )
 
     def levels(self, column: str) -> list[Any]:
         """The values that occur among a column's labels, in order."""

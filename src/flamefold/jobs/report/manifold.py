@@ -96,3 +96,8 @@ def gather(job: Job) -> Picture | None:
     except NotFiniteError:  # Table transformations leave missing values in place.
         return None
     return Picture(points, list(map(printable, [*axes, *colours])), view.flags)
+
+
+def draw(job: Job, path: Path) -> None:
+    if picture := gather(job):
+        picture.draw(path)

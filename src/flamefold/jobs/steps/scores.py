@@ -121,7 +121,7 @@ def _weights(
     rows = replace(job.rows(variables), dtype=np.dtype(np.float64))
     if standardize:
         summary = moments(rows)
-        rows = fit_scaling(rows, summary, "auto", ignored=summary.range == 0).apply(rows)
+        rows = job.held(fit_scaling(rows, summary, "auto", ignored=summary.range == 0).apply(rows))
     weights = job.held(preprocess.kernel_density_weights(rows, bandwidth=bandwidth)).column(0)
     least = extremes(weights).minimum
     message = f"weights on {', '.join(variables)} run from {least:.3g} to 1"
