@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from flamefold import io
 from flamefold._engine import as_rows
-from flamefold._summaries.moments import present_moments
+from flamefold._summaries.present import present_moments
 from flamefold.io._writers import Rows
 from flamefold.jobs.progress import printable
 

@@ -99,7 +99,8 @@ class Bars(Progress):
     @contextmanager
     def _showing(self, title: str) -> Iterator[Advance]:
         with self._display() as display:
-            display.add_task("job", total=self._stages, completed=len(self.seconds), start=False)
+            display.add_task("job".ljust(36), total=self._stages, completed=len(self.seconds))
+            display.tasks[0].start_time -= sum(self.seconds.values())
             task = display.add_task(title, total=None)
             display.refresh()
             yield lambda share: display.update(task, total=1, completed=share)

@@ -21,8 +21,8 @@ from flamefold.jobs.options import (
 )
 from flamefold.jobs.registry import Findings, Options, step
 from flamefold.jobs.steps.choosing import label_rows
-from flamefold.preprocess.sample_size import METHODS
 
+METHODS = ("kl-divergence", "mean", "median", "variance", "std")
 WHOLE = ("balanced", "groups")  # These test on all the rows that they do not train on.
 
 
