@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 import flamefold
 from flamefold import io, jobs
-from flamefold._summaries import moments
+from flamefold._engine.devices import HOST
 
 DATA = Path(__file__).parents[1] / "data"
 ADDED = ["mahalanobis", "outlier", "PC1", "PC2", "PC3", "weight", "codensity"]
@@ -55,10 +55,13 @@ def test_components_and_weighting_variable(job, few):
 
 
 def test_steps_share_one_pass_for_their_moments(job, monkeypatch):
-    widths, summarise = [], moments._summarise
-    monkeypatch.setattr(
-        moments, "_summarise", lambda x, *rest: widths.append(x.shape[1]) or summarise(x, *rest)
-    )
+    widths, run = [], HOST.run
+
+    def counted(name, block, *rest):
+        widths.extend(block.shape[1:] if name == "shifted_sums" else ())
+        return run(name, block, *rest)
+
+    monkeypatch.setitem(vars(HOST), "run", counted)
     job()
     assert [width for width in widths if width > 3] == [11]
 
