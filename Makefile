@@ -11,11 +11,11 @@ demo: $(VENV)/.base
 	$(BIN)/flamefold demo -o flamefold-demo --overwrite
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --ignore tests/cuda
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup --ignore tests/cuda
 
 test-cuda: $(VENV)/.test $(VENV)/.simulator
 	$(BIN)/pytest -q tests/cuda/test_compile.py
-	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess \
+	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess tests/combustion \
 		tests/cuda/test_simulated.py -k "simulator or simulated"
 
 lint: $(VENV)/.test $(VENV)/.lint

@@ -8,6 +8,8 @@ from functools import partial
 from unittest.mock import patch
 
 import array_api_strict as strict
+import dask
+import dask.array as da
 import numpy as np
 
 from flamefold._engine.devices import Host
@@ -76,7 +78,21 @@ STRICT = Library(
     lambda array: getattr(array, "device", None) == OTHER_DEVICE,
     np.from_dlpack,
 )
-LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT]
+
+
+def in_awkward_chunks(array):
+    """Uneven chunks, one of them empty, with the columns split too."""
+    cuts = [(size // 3, 0, size // 2, size - size // 3 - size // 2) for size in array.shape[:1]]
+    return da.from_array(array, (*cuts, *(max(size // 2, 1) for size in array.shape[1:])))
+
+
+DASK = Library(
+    "dask",
+    in_awkward_chunks,
+    lambda array: isinstance(array, da.Array | np.ndarray),
+    active=lambda: dask.config.set(scheduler="synchronous"),
+)
+LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT, DASK]
 
 if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1":
     from simulator import simulated_gpu

@@ -28,7 +28,7 @@ def signatures(data, weights):
         "_collect": (LAYOUT, M, T),
         "_translate": (LAYOUT, M, M, V, T),
         "_evaluate": (LAYOUT, vector, V, M, REAL, V, REAL),
-        "_search": (M, LABELS, T, M, REAL, block),
+        "_search": (M, LABELS, T, REAL, M, LABELS, M, FLAG, block),
     }
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from flamefold import DataSampler
+from flamefold import DataSampler, weighted_sample
 from libraries import blocks_of
 
 IDX = np.random.default_rng(0).permutation(np.repeat([3, 5, 9], [60, 30, 10]))
@@ -108,3 +108,40 @@ def test_a_rare_cluster_does_not_vanish_in_silence():
 def test_bad_requests(call, message):
     with pytest.raises(ValueError, match=message):
         call(DataSampler(IDX))
+
+
+def test_a_balanced_sample_takes_all_of_a_small_cluster(on):
+    sampler = on(DataSampler)(IDX, random_seed=0)
+    assert list(map(populations, sampler.balanced(50))) == [[20, 20, 10], [40, 10, 0]]
+    assert populations(sampler.balanced(81)[0]) == [41, 30, 10]
+
+
+@pytest.mark.parametrize(("perc", "groups"), [(0, 1), (72, 7), (100, 9)])
+def test_no_group_is_on_both_sides(on, perc, groups):
+    flames = np.arange(80) % 10
+    train, test = on(DataSampler)(flames, random_seed=1).groups(perc)
+    assert (len(set(flames[train])), len(train), len(test)) == (groups, 8 * groups, 80 - 8 * groups)
+
+
+def test_a_group_with_a_fixed_test_row_is_not_trained_on():
+    assert_array_equal(DataSampler([0, 0, 1, 1], idx_test=[1]).groups(90)[0], [2, 3])
+    with pytest.raises(ValueError, match="one cluster to train on and another"):
+        DataSampler([4, 4]).groups(50)
+
+
+def test_a_weighted_sample_is_the_same_everywhere_and_skips_zeros(on):
+    weights = np.arange(90) % 3 * 1e-200
+    assert_array_equal(on(weighted_sample)(weights, 60), np.flatnonzero(weights))
+    with blocks_of(1000):
+        expected = weighted_sample(weights * 1e200, 25, 4)
+    assert_array_equal(on(weighted_sample)(weights[:, None], 25, 4), expected)
+    with pytest.raises(ValueError, match=r"n_samples.*at most 60"):
+        on(weighted_sample)(weights, 61)
+
+
+def test_each_weighted_draw_is_proportional_to_the_weights_left():
+    p, draws = np.array([1, 2, 3, 4]) / 10, 1000
+    seen = Counter(tuple(weighted_sample(p, 2, seed)) for seed in range(draws))
+    pairs = list(itertools.combinations(range(4), 2))
+    expected = [draws * p[a] * p[b] * (1 / (1 - p[a]) + 1 / (1 - p[b])) for a, b in pairs]
+    assert stats.chisquare([seen[pair] for pair in pairs], expected).pvalue > 0.001

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from flamefold import PCA, PreProcessing, load, save, tables
+from flamefold import PCA, MahalanobisScorer, NeighborScorer, PreProcessing, load, save, tables
 
 VERSION_1 = Path(__file__).parent / "version1"
 MATRIX = np.c_[np.arange(12.0), np.arange(12) ** 2 % 7, np.cos(np.arange(12))]
@@ -27,6 +27,8 @@ TABLE = pd.DataFrame(MATRIX, columns=["T", "p", "u"]).assign(
 FITS = {
     "PCA": lambda: PCA(MATRIX, "range", 2),
     "PreProcessing": lambda: PreProcessing(np.c_[MATRIX[:, :2], np.ones(12)], "auto"),
+    "MahalanobisScorer": lambda: MahalanobisScorer(MATRIX[::2]),
+    "NeighborScorer": lambda: NeighborScorer(MATRIX[::2], 2),
     "AutoTransform": lambda: tables.AutoTransform().fit(TABLE),
     "Binarize": lambda: tables.Binarize("bipolar", redundant={"fuel": "H2"}).fit(TABLE),
     "ClipOutliers": lambda: tables.ClipOutliers(20, 80, 3).fit(TABLE),
@@ -40,6 +42,8 @@ FITS = {
 
 
 def applied(fitted):
+    if hasattr(fitted, "score"):
+        return pd.DataFrame(fitted.score(MATRIX))
     is_for_arrays = isinstance(fitted, PCA | PreProcessing)
     return pd.DataFrame(fitted.transform(MATRIX if is_for_arrays else TABLE))
 

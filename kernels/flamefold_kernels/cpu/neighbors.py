@@ -68,41 +68,66 @@ def _keep(found: Array, count: int, best: Array) -> None:
             last, before = kept, last
 
 
+@part
+def _report(best: Array, rows: Array, unit: float, listed: bool, spare: Array, out: Array) -> None:
+    """Write the results of a leaf's queries, which came from the given rows."""
+    summed = splat(0.0)
+    for rank in range(len(best)):
+        distances = sqrt(load(best, (rank, 0)))
+        store(best, (rank, 0), distances)
+        summed = summed + distances
+    store(spare, (0, 0), summed)
+    for lane, row in enumerate(rows):
+        if listed:
+            for rank in range(len(best)):
+                out[row, rank] = best[rank, lane] / unit
+        else:
+            out[row, 0], out[row, 1] = (
+                best[-1, lane] / unit,
+                spare[0, lane] / (len(best) - 1) / unit,
+            )
+
+
 @loop
 def search(
-    points: Array,
+    tree: tuple[Array, Array, float],
+    queries: Array,
     rows: Array,
-    boxes: Array,
     leaves: tuple[int, int],
-    k: int,
-    unit: float,
+    count: int,
+    own: bool,
+    listed: bool,
     out: Array,
 ) -> None:
-    """Write the distance to the k-th neighbour and the mean of all k, for a range of leaves."""
-    best, found = aligned_zeros(k + 1, LANES), aligned_zeros(LANES + 1, LANES)
+    """Find the `count` nearest points for some leaves of queries, which may be the tree's `own`.
+
+    Writes all their distances if `listed`, else the largest and the sum over `count − 1`.
+    """
+    points, boxes, unit = tree
+    best, found = aligned_zeros(count, LANES), aligned_zeros(LANES + 1, LANES)
     gaps, stack = aligned_zeros(2 * DEPTH, LANES), np.empty((2 * DEPTH, 2), np.int64)
     for leaf in range(leaves[0], leaves[1]):
-        real = fma(load(points, (leaf, 0, 0)), 0.0, 1.0)
-        for rank in range(k + 1):
+        real = fma(load(queries, (leaf, 0, 0)), 0.0, 1.0)
+        for rank in range(count):
             store(best, (rank, 0), where(real, np.inf, 0.0))
         low, high, top = 0, len(points), 0
-        while high - low > 1:  # Start at home, with the siblings of the path still to visit.
+        while own and high - low > 1:  # Start at home, with the path's siblings still to visit.
             middle = (low + high) // 2
             left = leaf < middle
             stack[top, 0], stack[top, 1] = (middle, high) if left else (low, middle)
-            store(gaps, (top, 0), _box_gaps(points, leaf, boxes, 2 * middle + left))
+            store(gaps, (top, 0), _box_gaps(queries, leaf, boxes, 2 * middle + left))
             low, high = (low, middle) if left else (middle, high)
             top += 1
-        while True:
-            worst = load(best, (k, 0))
+        while top >= 0:
+            worst = load(best, (count - 1, 0))
             if high - low == 1:
-                _keep(found, _scan(points, leaf, points, low, worst, found), best)
-                worst = load(best, (k, 0))
+                _keep(found, _scan(queries, leaf, points, low, worst, found), best)
+                worst = load(best, (count - 1, 0))
             else:
                 middle = (low + high) // 2
-                a = _box_gaps(points, leaf, boxes, 2 * middle)
-                b = _box_gaps(points, leaf, boxes, 2 * middle + 1)
-                nearer = int(total(a - b) < 0)  # The nearer child goes on top.
+                a = _box_gaps(queries, leaf, boxes, 2 * middle)
+                b = _box_gaps(queries, leaf, boxes, 2 * middle + 1)
+                nearer = int(total(where(real, a - b, 0.0)) < 0)  # The nearer child goes on top.
                 stack[top + nearer, 0], stack[top + nearer, 1] = low, middle
                 stack[top + 1 - nearer, 0], stack[top + 1 - nearer, 1] = middle, high
                 store(gaps, (top + nearer, 0), a)
@@ -111,14 +136,5 @@ def search(
             top -= 1
             while top >= 0 and not any_less(load(gaps, (top, 0)), worst):
                 top -= 1
-            if top < 0:
-                break
             low, high = stack[top, 0], stack[top, 1]
-        summed = splat(0.0)
-        for rank in range(1, k + 1):
-            summed = summed + sqrt(load(best, (rank, 0)))
-        store(found, (0, 0), sqrt(worst))
-        store(found, (1, 0), summed)
-        for lane in range(min(LANES, len(rows) - leaf * LANES)):
-            row = rows[leaf * LANES + lane]
-            out[row, 0], out[row, 1] = found[0, lane] / unit, found[1, lane] / k / unit
+        _report(best, rows[leaf * LANES : (leaf + 1) * LANES], unit, listed, found, out)

@@ -44,25 +44,33 @@ def _replace_worst(heaps: Array, thread: int, squared: float) -> None:
 
 @kernel
 def _search(
-    points: Array, rows: Array, boxes: Array, heaps: Array, unit: float, out: Array
+    points: Array,
+    rows: Array,
+    boxes: Array,
+    unit: float,
+    queries: Array,
+    places: Array,
+    heaps: Array,
+    listed: bool,
+    out: Array,
 ) -> None:
     thread, threads, leaves = cuda.grid(1), heaps.shape[1], boxes.shape[2] // 2
-    size, k = len(rows) // leaves, len(heaps) - 1
+    size, count = len(rows) // leaves, len(heaps)
     stack = cuda.local.array(DEPTH, np.int64)
-    for query in range(thread, len(rows) if thread < threads else 0, threads):
-        if rows[query] < 0:
+    for query in range(thread, len(places) if thread < threads else 0, threads):
+        if places[query] < 0:
             continue
-        for rank in range(k + 1):
+        for rank in range(count):
             heaps[rank, thread] = math.inf
         stack[0], top, worst = 1, 1, math.inf
         while top:
             top -= 1
             node = stack[top]
-            gap = _box_gap(points, query, boxes, node)
+            gap = _box_gap(queries, query, boxes, node)
             while gap < worst and node < leaves:
                 left, right = (
-                    _box_gap(points, query, boxes, 2 * node),
-                    _box_gap(points, query, boxes, 2 * node + 1),
+                    _box_gap(queries, query, boxes, 2 * node),
+                    _box_gap(queries, query, boxes, 2 * node + 1),
                 )
                 node, gap = (2 * node, left) if left <= right else (2 * node + 1, right)
                 if max(left, right) < worst:
@@ -73,18 +81,33 @@ def _search(
             for other in range((node - leaves) * size, (node - leaves + 1) * size):
                 squared = 0.0
                 for axis in range(len(points)):
-                    difference = points[axis, query] - points[axis, other]
+                    difference = queries[axis, query] - points[axis, other]
                     squared += difference * difference
                 if squared < worst and rows[other] >= 0:
                     _replace_worst(heaps, thread, squared)
                     worst = heaps[0, thread]
         summed = 0.0
-        for rank in range(k + 1):
-            summed += math.sqrt(heaps[rank, thread])
-        out[rows[query], 0], out[rows[query], 1] = math.sqrt(worst) / unit, summed / k / unit
+        for rank in range(count - 1, -1, -1):
+            distance = math.sqrt(heaps[0, thread]) / unit
+            _replace_worst(heaps, thread, -1.0)
+            summed += distance
+            if listed or rank == count - 1:
+                out[places[query], rank if listed else 0] = distance
+        if not listed:
+            out[places[query], 1] = summed / max(count - 1, 1)
 
 
-def search(points: Array, rows: Array, boxes: Array, k: int, unit: float, out: Array) -> None:
-    """Write each row's distance to its k-th neighbour, and the mean of all k."""
-    threads = max(min(rows.shape[0], launching.BUSY, HEAP_VALUES // (k + 1)), 1)
-    launch(_search, threads, points, rows, boxes, scratch(k + 1, threads), unit, out)
+def search(
+    points: Array,
+    rows: Array,
+    boxes: Array,
+    unit: float,
+    queries: Array,
+    places: Array,
+    count: int,
+    listed: bool,
+    out: Array,
+) -> None:
+    """As on the CPU. `queries` and `places` are laid out like `points` and `rows`."""
+    heaps = scratch(count, max(min(places.shape[0], launching.BUSY, HEAP_VALUES // count), 1))
+    launch(_search, heaps.shape[1], points, rows, boxes, unit, queries, places, heaps, listed, out)

@@ -22,16 +22,7 @@ def new_axes(
     if given is None:
         import matplotlib.pyplot as plt
 
-        shared = count > 1
-        given = plt.subplots(
-            1,
-            count,
-            figsize=size,
-            layout="constrained",
-            sharex=shared,
-            sharey=shared,
-            subplot_kw=options,
-        )[1]
+        given = plt.subplots(1, count, figsize=size, layout="constrained", subplot_kw=options)[1]
     axes = list(np.ravel(given))
     if len(axes) != count or (options and not hasattr(axes[0], "set_zlabel")):
         raise ValueError(f"ax must be {count} Matplotlib axes{' in 3-D' * bool(options)}.")

@@ -25,7 +25,7 @@ def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None)
         return array.astype(np.float64)
     cells = np.ndenumerate(np.atleast_1d(array))
     place, value = next(cell for cell in cells if type(cell[1]) in strange)
-    row, column, *_ = (*place, None)
+    row, column = place[0], place[1] if array.ndim > 1 else None
     if value is None or type(value).__name__ == "NAType":
         raise NotFiniteError(name, "a missing value", row, column, names)
     raise ValueError(

@@ -1,5 +1,8 @@
 """Building and searching the kd-tree on the engine's threads."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
@@ -34,19 +37,32 @@ def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.asarray(boxes)
 
 
-def search(data: Rows, k: int, unit: float) -> np.ndarray:
-    size = HOST.kernels.LEAF
-    leaves = -(-len(data) // size)
-    points, rows = _aligned((leaves, data.width, size)), HOST.empty((len(data),), np.int64)
-    points[-1] = np.nan
-    for _ in data.each(HOST, kernel("lay_out"), FIRST_ROW, points, rows, unit):
-        pass
-    boxes, out = _grow(points, rows), HOST.empty((2, len(data)), data.dtype).T
-    step = max(leaves // TASKS, 2**15 // (size * data.width * max(k, 8)), 1)
+class CpuTree:
+    def __init__(self, data: Rows, unit: float) -> None:
+        size = HOST.kernels.LEAF
+        self.points = _aligned((-(-len(data) // size), data.width, size))
+        self.rows, self.unit = HOST.empty((len(data),), np.int64), unit
+        self.points[-1] = np.nan
+        for _ in replace(data, first_row=0).each(
+            HOST, kernel("lay_out"), FIRST_ROW, self.points, self.rows, unit
+        ):
+            pass
+        self.boxes = _grow(self.points, self.rows)
 
-    def answer(first: int) -> None:
-        HOST.run("search", points, rows, boxes, (first, min(first + step, leaves)), k, unit, out)
+    def search(
+        self, queries: Rows | None, count: int, dtype: Any, listed: bool = False
+    ) -> np.ndarray:
+        # Queries are ordered as a tree too, so that those that walk together lie together.
+        asking = self if queries is None else CpuTree(queries, self.unit)
+        out = HOST.empty((count if listed else 2, len(asking.rows)), dtype).T
+        leaves, width, size = asking.points.shape
+        step = max(leaves // TASKS, 2**15 // (size * width * max(count, 8)), 1)
 
-    for _ in in_parallel(answer, range(0, leaves, step)):
-        pass
-    return np.asarray(out)
+        def answer(first: int) -> None:
+            span = first, min(first + step, leaves)
+            tree, own = (self.points, self.boxes, self.unit), queries is None
+            HOST.run("search", tree, asking.points, asking.rows, span, count, own, listed, out)
+
+        for _ in in_parallel(answer, range(0, leaves, step)):
+            pass
+        return out

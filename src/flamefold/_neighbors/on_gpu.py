@@ -1,9 +1,10 @@
 """Building a kd-tree on the GPU, one sort for each level, and searching it."""
 
+from typing import Any
+
 import numpy as np
 
-from flamefold._engine import Array, Rows, kernel
-from flamefold._engine.devices import Host
+from flamefold._engine import Array, Rows, devices, kernel
 
 LEAF = 16  # The most points in a leaf; the fewest is half of it.
 
@@ -36,17 +37,35 @@ def _order(xp: Array, points: Array, box: Array, level: int) -> Array:
     return xp.argsort(xp.reshape(steps + (nodes[:, None] << (62 - level)), (count,)), stable=False)
 
 
-def search(device: Host, data: Rows, k: int, unit: float) -> Array:
-    xp, values, count = device.xp, data.gather(device), len(data)
-    depth = ((count - 1) // LEAF).bit_length()
-    padding = -count % 2**depth
-    places = xp.arange(count + padding, device=values.device)
-    copied = xp.where(places < count, places, (places - count) * (count // max(padding, 1)))
-    points = xp.take(xp.astype(values, xp.float64, copy=False).T, copied, axis=1) * unit
-    rows = xp.where(places < count, places, -1)
-    for level in range(depth):
-        order = _order(xp, points, _boxes(xp, points, depth)[level], level)
-        points, rows = xp.take(points, order, axis=1), xp.take(rows, order)
-    levels, out = _boxes(xp, points, depth), device.empty((count, 2), np.dtype(data.dtype))
-    _search(points, rows, xp.concat([levels[0], *levels], axis=2), k, unit, out)
-    return out
+class GpuTree:
+    def __init__(self, data: Rows, unit: float) -> None:
+        xp, values, count = devices.gpu.xp, data.gather(devices.gpu), len(data)
+        depth = ((count - 1) // LEAF).bit_length()
+        padding = -count % 2**depth
+        places = xp.arange(count + padding, device=values.device)
+        copied = xp.where(places < count, places, (places - count) * (count // max(padding, 1)))
+        points = xp.take(xp.astype(values, xp.float64, copy=False).T, copied, axis=1) * unit
+        rows = xp.where(places < count, places, -1)
+        for level in range(depth):
+            order = _order(xp, points, _boxes(xp, points, depth)[level], level)
+            points, rows = xp.take(points, order, axis=1), xp.take(rows, order)
+        levels = _boxes(xp, points, depth)
+        self.points, self.rows, self.count, self.unit = points, rows, count, unit
+        self.boxes = xp.concat([levels[0], *levels], axis=2)
+
+    def search(self, queries: Rows | None, count: int, dtype: Any, listed: bool = False) -> Array:
+        # Queries are ordered as a tree too, so that neighbouring threads take the same path.
+        asking = self if queries is None else GpuTree(queries, self.unit)
+        out = devices.gpu.empty((asking.count, count if listed else 2), np.dtype(dtype))
+        _search(
+            self.points,
+            self.rows,
+            self.boxes,
+            self.unit,
+            asking.points,
+            asking.rows,
+            count,
+            listed,
+            out,
+        )
+        return out

@@ -19,7 +19,7 @@ CUTOFF = 10  # Bandwidths; the kernel is 2e-22 there.
 CORE = 2**11  # Cells on each side of the mean that get a slot without being looked for.
 MOST_CELLS = 2**15  # Beyond this many, sorting the values is quicker than searching the cells.
 
-_cell_moments, _translate, _evaluate = map(kernel, ("cell_moments", "translate", "evaluate"))
+_cell_moments, _translate, evaluate = map(kernel, ("cell_moments", "translate", "evaluate"))
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class _Occupied:
         return _Occupied(cells if len(cells) <= MOST_CELLS else None)
 
 
-def _cells_of(x: Array, per_unit: float) -> Array:
+def cells_of(x: Array, per_unit: float) -> Array:
     xp = namespace(x)
     return xp.round(xp.astype(x, xp.float64, copy=False) * per_unit)
 
 
 def _outlying(x: Array, per_unit: float, first: float, last: float) -> _Occupied:
-    cells = _cells_of(x, per_unit)
+    cells = cells_of(x, per_unit)
     cells = namespace(x).unique_values(cells[(cells < first) | (cells > last)])
     return _Occupied(np.sort(to_host(cells)) if cells.shape[0] <= MOST_CELLS else None)
 
@@ -61,7 +61,7 @@ def _operators(ratio: float) -> np.ndarray:
     return np.ascontiguousarray(derivatives.T[:, term[:, None] + term] * signed)
 
 
-def _moments(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
+def moments_of(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
     xp = namespace(x)
     moments = xp.zeros((cells.shape[0], TERMS), dtype=xp.float64, device=x.device)
     _cell_moments(x, moments, per_unit, cells, anchor)
@@ -69,10 +69,10 @@ def _moments(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
 
 
 def _host_moments(x: Array, per_unit: float, cells: np.ndarray, anchor: float) -> np.ndarray:
-    return to_host(_moments(x, per_unit, beside(x, cells), anchor))
+    return to_host(moments_of(x, per_unit, beside(x, cells), anchor))
 
 
-def _polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
+def polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
     taylor = namespace(moments).zeros_like(moments)
     _translate(moments, taylor, cells, operators)
     return taylor
@@ -81,7 +81,7 @@ def _polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
 def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
     """The transform of sorted values, a stretch of occupied cells at a time."""
     device, xp, reach = device_of(x), namespace(x), len(operators) // 2
-    each = _cells_of(x, per_unit)
+    each = cells_of(x, per_unit)
     changes = xp.nonzero(each[1:] != each[:-1])[0] + 1
     starts = xp.concat([beside(x, [0]), changes, beside(x, [x.shape[0]])])
     cells, sums = xp.take(each, starts[:-1]), device.empty(x.shape, np.float64)
@@ -92,9 +92,9 @@ def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
         last = min(first + stretch, count)
         low, high = max(first - reach, 0), min(last + reach, count)
         near, anchor = cells[low:high], float(cells[low])
-        moments = _moments(x[int(starts[low]) : int(starts[high])], per_unit, near, anchor)
+        moments = moments_of(x[int(starts[low]) : int(starts[high])], per_unit, near, anchor)
         own = slice(int(starts[first]), int(starts[last]))
-        _evaluate(x[own], sums[own], _polynomials(moments, near, operators), per_unit, near, anchor)
+        evaluate(x[own], sums[own], polynomials(moments, near, operators), per_unit, near, anchor)
 
     for _ in device.each(transform, range(0, count, stretch)):
         pass
@@ -122,8 +122,12 @@ def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float)
     occupied = _Occupied(np.unique(first + np.arange(last - first + 1)))
     if first > lowest or last < highest:
         occupied += x.reduce(_outlying, per_unit, first, last)
+    if occupied.cells is None and x.lazy:
+        from flamefold._summaries import gauss_on_cluster
+
+        return gauss_on_cluster.kernel_sums(x, per_unit, operators)
     if (cells := occupied.cells) is None:
         return _sums_by_sorting(x, per_unit, operators)
     anchor = first - float(np.searchsorted(cells, first))
-    taylor = _polynomials(x.reduce(_host_moments, per_unit, cells, anchor), cells, operators)
-    return x.map(_evaluate, taylor, per_unit, cells, anchor, dtype=np.float64)
+    taylor = polynomials(x.reduce(_host_moments, per_unit, cells, anchor), cells, operators)
+    return x.map(evaluate, taylor, per_unit, cells, anchor, dtype=np.float64)

@@ -1,8 +1,7 @@
 """Means, spreads, extremes and correlations of columns, in one pass."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from flamefold._engine import Array, NotFinite, Rows, beside, kernel, namespace,
 from flamefold._summaries.stored import stored_array
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
+TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
 BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
 
 _shifted_sums = kernel("shifted_sums")
@@ -21,11 +21,12 @@ class Moments:
     """The mean is `origin + offset`, kept apart so that a large mean costs the spread no digits.
 
     `products` sums the weighted products of deviations, each times its column's `unit`: a matrix
-    if the columns were crossed, and otherwise its diagonal.
+    if the columns were crossed, and otherwise its diagonal. The moments of several bins have one
+    row for each bin, and their weights in a column.
     """
 
     count: int
-    weight: float
+    weight: Any
     origin: np.ndarray
     offset: np.ndarray
     unit: np.ndarray
@@ -34,50 +35,50 @@ class Moments:
     maximum: np.ndarray
 
     def __add__(self, other: "Moments") -> "Moments":
-        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
-        weight = heavy.weight + light.weight
-        share = light.weight / weight if weight else 0.0
-        gap = (
-            (light.origin - heavy.origin) + (light.offset - heavy.offset)
-            if share
-            else 0 * heavy.unit
-        )
-        between = _times_itself(gap * self.unit, self.products.ndim == 2) * (heavy.weight * share)
+        weight = self.weight + other.weight
+        origin = np.where(self.weight >= other.weight, self.origin, other.origin)
+        mine, theirs = ((part.origin - origin) + part.offset for part in (self, other))
+        my_share, their_share = (part.weight / (weight + TINY) for part in (self, other))
+        gap = (theirs - mine) * (self.weight * their_share) ** 0.5 * self.unit
         return Moments(
             self.count + other.count,
             weight,
-            heavy.origin,
-            heavy.offset + gap * share,
+            origin,
+            mine * my_share + theirs * their_share,
             self.unit,
-            self.products + other.products + between,
+            self.products + other.products + _times_itself(gap, self.crossed),
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
         )
 
     @property
+    def crossed(self) -> bool:
+        return self.products.ndim > self.origin.ndim
+
+    @property
     def mean(self) -> np.ndarray:
-        return np.asarray(self.origin + self.offset)
+        return self.origin + self.offset
 
     @property
     def range(self) -> np.ndarray:
-        return np.asarray(self.maximum - self.minimum)
+        return self.maximum - self.minimum
 
     @property
     def magnitude(self) -> np.ndarray:
-        return np.asarray(np.maximum(np.abs(self.minimum), np.abs(self.maximum)))
+        return np.maximum(np.abs(self.minimum), np.abs(self.maximum))
 
     @property
     def std(self) -> np.ndarray:
         """Over n; exactly 0 for a constant column."""
-        squares = self.products if self.products.ndim == 1 else np.diagonal(self.products)
-        return np.asarray(np.sqrt(np.maximum(squares, 0) / self.weight) / self.unit)
+        squares = np.diagonal(self.products) if self.crossed else self.products
+        return np.sqrt(np.maximum(squares, 0) / self.weight) / self.unit
 
     @property
     def correlation(self) -> np.ndarray:
         """A constant column correlates with nothing, not even itself."""
         lengths = np.sqrt(np.maximum(np.diagonal(self.products), 0))
         lengths[lengths == 0] = np.inf
-        return np.asarray(self.products / lengths / lengths[:, None])
+        return self.products / lengths / lengths[:, None]
 
     def state(self) -> dict[str, Any]:
         """For a saved file, whose keys never change."""
@@ -107,9 +108,7 @@ class Moments:
 
     def nearly_constant(self, maxtol: float = MAXTOL, rangetol: float = RANGETOL) -> np.ndarray:
         """Which columns are tiny, or vary by a tiny share of their size."""
-        return (self.magnitude < maxtol) | (
-            self.range / np.maximum(self.magnitude, 5e-324) < rangetol
-        )
+        return (self.magnitude < maxtol) | (self.range / (self.magnitude + TINY) < rangetol)
 
 
 def _times_itself(values: np.ndarray, cross: bool) -> np.ndarray:
@@ -127,7 +126,12 @@ def _products_by_blas(
     return to_host(deviations.T @ deviations)
 
 
-def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
+def lost_digits(linear: np.ndarray, squares: np.ndarray, weight: Any) -> bool:
+    """Whether the row taken as the origin was an outlier, so that the sums need a better one."""
+    return bool((linear / (weight + TINY) * linear > 0.999 * squares).any())
+
+
+def summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
     xp, (count, width) = namespace(block), block.shape
     weight = float(count if weights is None else xp.sum(weights))
     if weight == 0:
@@ -140,9 +144,9 @@ def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> M
         if not np.isfinite(linear).all():
             raise NotFinite
         mean = linear / weight
-        if is_last or not (mean * linear > 0.999 * squares).any():
+        if is_last or not lost_digits(linear, squares, weight):
             break
-        origin = np.clip(origin + mean / unit, low, high)  # That row was an outlier.
+        origin = np.clip(origin + mean / unit, low, high)
     if fused:
         squares = np.triu(upper) + np.triu(upper, 1).T
     elif cross:
@@ -151,10 +155,21 @@ def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> M
     return Moments(count, weight, origin, mean / unit, unit, products, low, high)
 
 
-def _safer_unit(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray | None:
+def safer_unit(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray | None:
     """A unit for each column, if squares may have left the range of float64 without one."""
     exponent = np.frexp(maximum / 2 - minimum / 2)[1]
     return np.ldexp(1.0, -np.clip(exponent, -1000, 1000)) if np.abs(exponent).max() > 400 else None
+
+
+def in_safe_units(rows: Rows, summary_in: Callable[[np.ndarray], Moments]) -> Moments:
+    """Summarise in the data's own units, and again in others if those were too large or small."""
+    summary = summary_in(np.ones(rows.width))
+    low, high = np.atleast_2d(summary.minimum, summary.maximum)
+    if (unit := safer_unit(low.min(axis=0), high.max(axis=0))) is not None:
+        summary = summary_in(unit)
+    if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
+        raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
+    return summary
 
 
 def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> Moments:
@@ -162,51 +177,9 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
-    summary = rows.reduce(_summarise, weights, np.ones(rows.width), cross, core_seconds=seconds)
-    if (unit := _safer_unit(summary.minimum, summary.maximum)) is not None:
-        summary = rows.reduce(_summarise, weights, unit, cross, core_seconds=seconds)
-    if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
-        raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
-    return summary
-
-
-@dataclass(frozen=True)
-class _EachColumn:
-    parts: list[Moments]
-
-    def __add__(self, other: "_EachColumn") -> "_EachColumn":
-        return _EachColumn([a + b for a, b in zip(self.parts, other.parts, strict=True)])
-
-
-def _summarise_present(block: Array, unit: np.ndarray) -> _EachColumn:
-    xp, width = namespace(block), block.shape[1]
-    if not xp.any(xp.isnan(block[:256, :] if block.shape[0] > 256 else block)):
-        with suppress(NotFinite):
-            return _EachColumn(
-                list(map(_summarise(block, None, unit, False).of_column, range(width)))
-            )
-    parts = []
-    for j in range(width):
-        column, own = block[:, j : j + 1], unit[j : j + 1]
-        present = xp.astype(column[:, 0] == column[:, 0], xp.float64)
-        try:
-            parts.append(_summarise(column, present, own, False))
-        except NotFinite:
-            unknown = np.full(1, np.nan)
-            zeros = _summarise(xp.zeros_like(column), present, own, False)
-            parts.append(replace(zeros, offset=unknown, products=unknown))
-    return _EachColumn(parts)
-
-
-def present_moments(rows: Rows) -> list[Moments]:
-    """A summary of each column's values other than NaN, which its `weight` counts.
-
-    The mean of a column with an infinity is NaN.
-    """
-    parts = rows.reduce(_summarise_present, np.ones(rows.width)).parts
-    extremes = np.hstack([(part.minimum, part.maximum) for part in parts])
-    unit = _safer_unit(*extremes)
-    return parts if unit is None else rows.reduce(_summarise_present, unit).parts
+    return in_safe_units(
+        rows, lambda unit: rows.reduce(summarise, weights, unit, cross, core_seconds=seconds)
+    )
 
 
 def warn_of_noise(rows: Rows, summary: Moments) -> None:

@@ -51,5 +51,5 @@ def project(
 def projected_length(rows: Rows, center: np.ndarray, matrix: np.ndarray, dtype: Any) -> Rows:
     """The length of each row of (rows − center) @ matrix, as a matrix of one column."""
     # A rotation keeps lengths, and this one makes half of the matrix zero.
-    triangle = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
+    triangle: Any = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
     return _mapped(rows, center, triangle.T, np.zeros(len(triangle)), True, dtype)

@@ -65,7 +65,7 @@ def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Windo
     return Tally(np.array(before), samples)
 
 
-def _values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray:
+def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray:
     """For each rank and column, the first value at which the running weight exceeds the rank."""
     found = np.empty((len(ranks), rows.width))
     whole = max(WHOLE // (rows.width * len(ranks)), SAMPLE)
@@ -123,11 +123,11 @@ def quantiles(rows: Rows, shares: Sequence[float], count: int | None = None) -> 
     """
     positions = np.asarray(shares, np.float64) * ((count or len(rows)) - 1)
     ranks = np.concatenate([np.floor(positions), np.ceil(positions)])
-    below, above = np.split(_values_at(rows, None, ranks), 2)
-    return np.asarray(below + (above - below) * (positions % 1)[:, None])
+    below, above = np.split(values_at(rows, None, ranks), 2)
+    return below + (above - below) * (positions % 1)[:, None]
 
 
 def median(rows: Rows, weights: Rows | None, total_weight: float) -> np.ndarray:
     """Medians of finite columns; with whole-number weights, those of the repeated rows."""
-    below, above = _values_at(rows, weights, total_weight / 2 * np.array([1 - 1e-13, 1 + 1e-13]))
-    return np.asarray(below + (above - below) / 2)
+    below, above = values_at(rows, weights, total_weight / 2 * np.array([1 - 1e-13, 1 + 1e-13]))
+    return below + (above - below) / 2

@@ -27,7 +27,7 @@ class _Columns:
         """σ² k² / divisor, where k is the kurtosis."""
         m = self.summary
         kurtosis = self.rows.reduce(_fourth_powers, self.weights, m.mean, m.std) / m.weight
-        return np.asarray(np.where(m.std > 0, m.std * kurtosis**2 * (m.std / divisor), 0.0))
+        return np.where(m.std > 0, m.std * kurtosis**2 * (m.std / divisor), 0.0)
 
 
 def _fourth_powers(block: Array, weights: Array, mean: np.ndarray, std: np.ndarray) -> np.ndarray:

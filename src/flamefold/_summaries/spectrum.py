@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flamefold._engine import Array, Rows, namespace, to_host
-from flamefold._summaries.moments import Moments
+from flamefold._summaries.moments import Moments, moments, warn_of_noise
 from flamefold._summaries.scales import Scaling
 
 #: Mass fractions sum to one, so covariances are singular. Smaller eigenvalues of the correlation
@@ -26,7 +26,7 @@ def with_fixed_signs(vectors: np.ndarray) -> np.ndarray:
     """Make each column's largest entry positive: the first of them, on a near tie."""
     sizes = np.abs(vectors)
     leading = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
-    return np.asarray(vectors * np.where(vectors[leading, np.arange(len(leading))] < 0, -1.0, 1.0))
+    return vectors * np.where(vectors[leading, np.arange(len(leading))] < 0, -1.0, 1.0)
 
 
 def of_matrix(symmetric: np.ndarray) -> Spectrum:
@@ -49,7 +49,7 @@ class Triangle:
     @classmethod
     def of(cls, block: Array) -> "Triangle":
         if isinstance(block, np.ndarray):
-            return cls(np.linalg.qr(block, mode="r"))
+            return cls(np.asarray(np.linalg.qr(block, mode="r")))
         return cls(to_host(namespace(block).linalg.qr(block)[1]))
 
     def __add__(self, other: "Triangle") -> "Triangle":
@@ -67,6 +67,14 @@ def require_two_rows(rows: Rows) -> None:
         raise ValueError(f"{rows.name} must have at least two rows to have a covariance.")
 
 
+def spread_of(rows: Rows) -> Moments:
+    """The crossed moments, for distances that count every varying column in full."""
+    require_two_rows(rows)
+    summary = moments(rows, cross=True)
+    warn_of_noise(rows, summary)
+    return summary
+
+
 def scaled_spread(summary: Moments, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
     """Each scaled column's standard deviation and mean, both times √(n / (n − 1))."""
     bessel = np.sqrt(summary.count / (summary.count - 1))
@@ -79,7 +87,7 @@ def scaled_spread(summary: Moments, scaling: Scaling) -> tuple[np.ndarray, np.nd
 def scaled_covariance(summary: Moments, scaling: Scaling) -> np.ndarray:
     """X_csᵀ X_cs / (n − 1)"""
     spread, mean = scaled_spread(summary, scaling)
-    return np.asarray(summary.correlation * np.outer(spread, spread) + np.outer(mean, mean))
+    return summary.correlation * np.outer(spread, spread) + np.outer(mean, mean)
 
 
 def whitening(summary: Moments) -> np.ndarray:

@@ -16,6 +16,7 @@ from flamefold.preprocess.clusters import (
 )
 from flamefold.preprocess.columns import order_variables, remove_constant_vars
 from flamefold.preprocess.conditional import ConditionalStatistics
+from flamefold.preprocess.coverage import weighted_sample
 from flamefold.preprocess.kernel_density import KernelDensity, kernel_density_weights
 from flamefold.preprocess.neighbors import DensityEstimation
 from flamefold.preprocess.nonlinear import (
@@ -34,12 +35,15 @@ from flamefold.preprocess.plots import (
 from flamefold.preprocess.sample_size import representative_sample_size
 from flamefold.preprocess.sampling import DataSampler
 from flamefold.preprocess.scaling import PreProcessing, center_scale, invert_center_scale
+from flamefold.preprocess.scoring import MahalanobisScorer, NeighborScorer
 
 __all__ = [
     "ConditionalStatistics",
     "DataSampler",
     "DensityEstimation",
     "KernelDensity",
+    "MahalanobisScorer",
+    "NeighborScorer",
     "PreProcessing",
     "center_scale",
     "degrade_clusters",
@@ -65,6 +69,7 @@ __all__ = [
     "remove_constant_vars",
     "representative_sample_size",
     "variable_bins",
+    "weighted_sample",
     "zero_neighborhood_bins",
     "zero_pivot_transform",
 ]

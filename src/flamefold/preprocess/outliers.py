@@ -18,20 +18,14 @@ from flamefold._engine import (
     split,
 )
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import Moments, moments, warn_of_noise
+from flamefold._summaries.moments import Moments
 from flamefold._summaries.projection import projected_length
 from flamefold._summaries.quantiles import quantiles
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
+from flamefold.preprocess.scoring import MahalanobisScorer
 
 TRIMMING, CLASSIFIER = "MULTIVARIATE TRIMMING", "PC CLASSIFIER"
 MAJOR_SHARE, MINOR_SHARE = 0.5, 0.8
-
-
-def _spread(rows: Rows) -> Moments:
-    spectrum.require_two_rows(rows)
-    summary = moments(rows, cross=True)
-    warn_of_noise(rows, summary)
-    return summary
 
 
 @dispatched
@@ -42,9 +36,7 @@ def mahalanobis_distance(X: ArrayLike) -> Array:
     one. The covariance is over n − 1.
     """
     rows = as_rows(X)
-    spread = _spread(rows)
-    distances = projected_length(rows, spread.mean, spectrum.whitening(spread), rows.dtype)
-    return distances.column(0).result()
+    return MahalanobisScorer(rows).score(rows)
 
 
 def _pseudo_whitening(spread: Moments, scaling: Scaling) -> np.ndarray:
@@ -97,7 +89,7 @@ def fit_outlier_rule(
     rows: Rows, scaling: str, method: str, share: float, quantile: float, raw: bool
 ) -> tuple[OutlierRule, list[Rows]]:
     """The rule, from options that are already checked, and the distances of these rows."""
-    spread = _spread(rows)
+    spread = spectrum.spread_of(rows)
     if method == TRIMMING and not raw:
         rule = OutlierRule(spread.mean, [spectrum.whitening(spread)], [])
     else:

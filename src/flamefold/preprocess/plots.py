@@ -178,6 +178,9 @@ def plot_2d_train_test_samples(
         numbers = as_row_numbers(indices, name, len(data.labels))
         drawings.append(data.drawing(color_map, restricted(data.labels, numbers, keep=True)))
     axes = new_axes(ax, figure_size, 2)
+    if ax is None:
+        axes[1].sharex(axes[0])
+        axes[1].sharey(axes[0])
     for panel, draw, name in zip(axes, drawings, ("Training data", "Test data"), strict=True):
         draw(panel)
         _annotate(panel, xlabel=x_label, ylabel=y_label, title=name)

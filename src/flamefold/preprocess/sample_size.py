@@ -1,13 +1,15 @@
 """How large a random sample must be to stand for the whole data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from flamefold._engine import (
     Array,
     ArrayLike,
+    Rows,
     as_rows,
     as_small,
     beside,
@@ -19,11 +21,18 @@ from flamefold._engine import (
     to_host,
 )
 from flamefold._summaries.draws import as_seed, row_keys
-from flamefold._summaries.moments import moments
+from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.quantiles import median
 from flamefold.preprocess.sampling import percent_of
 
-METHODS = ("kl-divergence", "mean", "median", "variance", "std")
+#: Each method's statistic on all the rows.
+_TRUTHS: dict[str, Callable[[Rows, Moments], Any]] = {
+    "kl-divergence": lambda *_: 0.0,
+    "mean": lambda _, summary: summary.mean,
+    "median": lambda rows, _: median(rows, None, len(rows)),
+    "variance": lambda _, summary: summary.std**2,
+    "std": lambda _, summary: summary.std,
+}
 BATCH_VALUES = 2**16  # Short samples are worked on side by side.
 
 
@@ -122,7 +131,7 @@ def representative_sample_size(
         or −1; those sample sizes (or −1) with the shape (1, variables); and the statistic with the
         shape (percentages, variables).
     """
-    rows, method = as_rows(depvars, "depvars"), choice("method", method, METHODS)
+    rows, method = as_rows(depvars, "depvars"), choice("method", method, _TRUTHS)
     combine = getattr(np, choice("statistics", statistics, ("min", "max", "mean", "median")))
     percentages, limits = (
         as_small(percentages, "percentages"),
@@ -145,12 +154,7 @@ def representative_sample_size(
     spreads = enumerate(zip(summary.mean.tolist(), summary.std.tolist(), strict=True))
     tried = [rows.column(j).whole(_resample, *pair, method, sizes, seeds) for j, pair in spreads]
     values = combine(tried, axis=2).T
-    if method == "median":
-        truth = median(rows, None, len(rows))
-    else:
-        truth = {"mean": summary.mean, "std": summary.std, "variance": summary.std**2}.get(
-            method, 0.0
-        )
+    truth = _TRUTHS[method](rows, summary)
     passes = (np.abs(values - truth) <= limits) | (sizes == len(rows))[:, None]
     passing = np.cumprod(passes[::-1], axis=0).sum(axis=0)
     indices = np.where(passing > 0, len(sizes) - passing, -1)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from flamefold._engine import (
     Array,
     ArrayLike,
+    Rows,
     as_integers,
     choice,
     count_labels,
@@ -18,7 +20,7 @@ from flamefold._engine import (
     split,
     warn,
 )
-from flamefold._summaries.draws import as_seed, draw
+from flamefold._summaries.draws import as_seed, draw, row_keys
 from flamefold._summaries.labels import as_row_numbers, census, relabel, restricted
 
 
@@ -31,6 +33,18 @@ def percent_of(count: int, percentage: float, name: str = "perc") -> int:
 
 def _merge(labels: Array, out: Array) -> None:
     out[...] = 0
+
+
+class _Pool(NamedTuple):
+    """The rows that can be drawn; fixed test rows are labelled −1."""
+
+    labels: Rows
+    sizes: np.ndarray
+    full: np.ndarray  # the clusters' sizes with those rows
+
+    @property
+    def has_fixed_test(self) -> bool:
+        return bool((self.sizes < self.full).any())
 
 
 class DataSampler:
@@ -103,16 +117,17 @@ class DataSampler:
 
         Option 2 tests on as many rows of each cluster as the smallest cluster has left.
         """
-        clusters = len(self._sizes)
+        pool, clusters = self._pool(), len(self._sizes)
         train = np.full(clusters, percent_of(len(self._labels), perc) // clusters)
-        test = np.full(clusters, max(self._sizes.min() - train[0], 0))
-        bases = np.full(clusters, len(self._labels) / clusters)
-        return self._draw(train, test, test_selection_option, bases, perc > 0)
+        _require_room(train, pool.sizes, np.full(clusters, len(self._labels) / clusters))
+        _warn_of_bare((train == 0) & (perc > 0))
+        test = np.full(clusters, pool.sizes.min() - train[0])
+        return self._draw(pool, train, test if _is_second(test_selection_option) else None)
 
     def percentage(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
         """`perc` percent of each cluster. Option 2 tests on as many again."""
         train = np.array([percent_of(size, perc) for size in self._sizes])
-        return self._draw(train, train, test_selection_option, self._sizes, perc > 0)
+        return self._draw_shares(self._pool(), train, test_selection_option, perc > 0)
 
     def manual(
         self,
@@ -123,74 +138,111 @@ class DataSampler:
         """A "percentage" or a "number" of its own for each cluster. Option 2 does it twice."""
         by_number = choice("sampling_type", sampling_type, ("percentage", "number")) == "number"
         clusters = range(len(self._sizes))
-        if not isinstance(sampling_dictionary, Mapping) or set(sampling_dictionary) != set(
-            clusters
-        ):
+        if not isinstance(sampling_dictionary, Mapping) or {*sampling_dictionary} != {*clusters}:
             raise ValueError(
                 f"sampling_dictionary must have one key for each cluster from 0 to {clusters[-1]}."
             )
         asked, name = [sampling_dictionary[i] for i in clusters], "A value of sampling_dictionary"
-        train = np.array(
-            [
-                integer(name, value, 0, 2**62) if by_number else percent_of(size, value, name)
-                for size, value in zip(self._sizes, asked, strict=True)
-            ]
-        )
-        return self._draw(train, train, test_selection_option, self._sizes, np.array(asked) > 0)
+        train = [
+            integer(name, value, 0, 2**62) if by_number else percent_of(size, value, name)
+            for size, value in zip(self._sizes, asked, strict=True)
+        ]
+        expected = np.array(asked) > 0
+        return self._draw_shares(self._pool(), np.array(train), test_selection_option, expected)
 
     def random(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
         """`perc` percent of all rows, whatever their clusters. Option 2 tests on as many again."""
-        size = np.array([len(self._labels)])
-        train = np.array([percent_of(size[0], perc)])
-        return self._draw(train, train, test_selection_option, size, perc > 0)
+        train = np.array([percent_of(len(self._labels), perc)])
+        return self._draw_shares(self._pool(merged=True), train, test_selection_option, perc > 0)
+
+    def balanced(self, perc: float) -> tuple[Array, Array]:
+        """Like `number`, but a small cluster gives all it has and the others make up the rest."""
+        pool, wanted = self._pool(), percent_of(len(self._labels), perc)
+        _require_room(
+            np.array([wanted]), pool.sizes.sum(keepdims=True), np.array([len(self._labels)])
+        )
+        train = np.zeros_like(pool.sizes)
+        for done, cluster in enumerate(np.argsort(pool.sizes, kind="stable")):
+            train[cluster] = min(pool.sizes[cluster], wanted // (len(train) - done))
+            wanted -= train[cluster]
+        _warn_of_bare((train == 0) & (perc > 0))
+        return self._draw(pool, train)
+
+    def groups(self, perc: float) -> tuple[Array, Array]:
+        """Whole clusters, such as flames or snapshots, with about `perc` percent of the rows.
+
+        Neighbouring rows of one flame are nearly equal, so a split by rows tests on what it trained
+        on. Here no cluster is on both sides, and neither side is empty.
+        """
+        pool, wanted = self._pool(), percent_of(len(self._labels), perc)
+        whole = np.flatnonzero(pool.sizes == pool.full)  # Those with a fixed test row are out.
+        most = min(len(whole), len(pool.sizes) - 1)
+        if most == 0:
+            raise ValueError("idx must have one cluster to train on and another to test on.")
+        order = whole[np.argsort(row_keys(whole, 0, as_seed(self._seed)))][:most]
+        chosen = order[: np.argmin(np.abs(np.cumsum(pool.sizes[order]) - wanted)) + 1]
+        return self._draw(pool, pool.sizes * np.isin(np.arange(len(pool.sizes)), chosen))
+
+    @dispatched
+    def _pool(self, merged: bool = False) -> _Pool:
+        labels, full = self._labels, self._sizes
+        if merged:
+            labels, full = labels.map(_merge), full.sum(keepdims=True)
+        fixed = as_row_numbers(
+            [] if self._idx_test is None else self._idx_test, "idx_test", len(labels)
+        )
+        if not fixed.shape[0]:
+            return _Pool(labels, full, full)
+        labels = restricted(labels, fixed, keep=False)
+        return _Pool(labels, labels.reduce(count_labels, len(full)), full)
+
+    def _draw_shares(
+        self, pool: _Pool, train: np.ndarray, option: int, expected: ArrayLike
+    ) -> tuple[Array, Array]:
+        """`expected` says where the request was for at least one training row."""
+        twice = _is_second(option) and not pool.has_fixed_test
+        _require_room(train, pool.sizes, pool.full, twice)
+        _warn_of_bare((train == 0) & expected)
+        return self._draw(pool, train, train if twice else None)
 
     @dispatched
     def _draw(
-        self,
-        train: np.ndarray,
-        test: np.ndarray,
-        option: int,
-        bases: np.ndarray,
-        expected: ArrayLike,
+        self, pool: _Pool, train: np.ndarray, test: np.ndarray | None = None
     ) -> tuple[Array, Array]:
-        """`bases` is what a percentage is of, and `expected` where a training row is expected."""
-        option, labels, sizes = (
-            integer("test_selection_option", option, 1, 2),
-            self._labels,
-            self._sizes,
-        )
-        if len(train) < len(sizes):
-            labels, sizes = labels.map(_merge), sizes.sum(keepdims=True)
-        fixed = (
-            None
-            if self._idx_test is None
-            else as_row_numbers(self._idx_test, "idx_test", len(labels))
-        )
-        if is_fixed := fixed is not None and fixed.shape[0] > 0:
-            labels = restricted(labels, fixed, keep=False)
-            sizes = labels.reduce(count_labels, len(sizes))
-        twice = option == 2 and not is_fixed and test is train
-        _require_room(train, sizes // 2 if twice else sizes, bases, twice)
-        if len(bare := np.flatnonzero((train == 0) & expected)):
-            warn(f"No training row comes from cluster {', '.join(map(str, bare[:20]))}.")
-        counts = [train] if is_fixed else [train, test if option == 2 else sizes - train]
-        drawn = split(draw(labels, sizes, counts, as_seed(self._seed)), len(counts))[0]
-        samples = list(map(labels.caller.export, drawn))
-        if self.verbose:
-            tested = (
-                self._sizes.sum(keepdims=True) - sizes if len(sizes) == 1 else self._sizes - sizes
-            )
-            for i, pair in enumerate(zip(train, tested if is_fixed else counts[1], strict=True)):
-                print(f"Cluster {i}: {pair[0]} training and {pair[1]} test rows")
-        return samples[0], self._idx_test if is_fixed else samples[1]
+        """So many rows of each cluster; without `test`, the test rows are all the others."""
+        test = pool.sizes - train if test is None else test
+        counts = [train] if pool.has_fixed_test else [train, test]
+        drawn = split(draw(pool.labels, pool.sizes, counts, as_seed(self._seed)), len(counts))[0]
+        samples = list(map(pool.labels.caller.export, drawn))
+        if pool.has_fixed_test:
+            test, samples = pool.full - pool.sizes, [*samples, self._idx_test]
+        for i in range(len(train) if self.verbose else 0):
+            print(f"Cluster {i}: {train[i]} training and {test[i]} test rows")
+        return samples[0], samples[1]
 
 
-def _require_room(train: np.ndarray, room: np.ndarray, bases: np.ndarray, twice: bool) -> None:
+def _is_second(option: int) -> bool:
+    return integer("test_selection_option", option, 1, 2) == 2
+
+
+def _warn_of_bare(bare: np.ndarray) -> None:
+    if bare.any():
+        warn(
+            f"No training row comes from cluster {', '.join(map(str, np.flatnonzero(bare)[:20]))}."
+        )
+
+
+def _require_room(
+    train: np.ndarray, sizes: np.ndarray, bases: np.ndarray, twice: bool = False
+) -> None:
+    """`bases` is what each cluster's percentage is of."""
+    room = sizes // 2 if twice else sizes
     if (train > room).any():
         shares = np.where(train > room, room / bases, np.inf)
         worst = int(np.argmin(shares))
+        giver = f"Cluster {worst}" if len(train) > 1 else "The data"
         raise ValueError(
-            f"Cluster {worst} can give {room[worst]} training rows"
-            f"{' and as many test rows' * twice}, not {train[worst]}. The largest percentage that "
-            f"works is {math.floor(shares[worst] * 1e6 + 1e-6) / 1e4:g}."
+            f"{giver} can give {room[worst]} training rows{' and as many test rows' * twice}, "
+            f"not {train[worst]}. The largest percentage that works is "
+            f"{math.floor(shares[worst] * 1e6 + 1e-6) / 1e4:g}."
         )

@@ -102,7 +102,7 @@ class PCA(ReadOnly):
     @property
     def S(self) -> Array:
         """The covariance matrix, X_csᵀ X_cs / (n − 1)."""
-        if self._summary.products.ndim == 2:
+        if self._summary.crossed:
             return self._caller.copy(spectrum.scaled_covariance(self._summary, self._scaling))
         values, vectors = self._spectrum
         return self._caller.export((vectors * values) @ vectors.T)
@@ -156,7 +156,7 @@ class PCA(ReadOnly):
         values, vectors = self._spectrum
         spread = np.hypot(*spectrum.scaled_spread(self._summary, self._scaling))
         sizes = vectors[:, : self._kept] * np.sqrt(values[: self._kept])
-        return np.asarray(sizes / np.where(spread > 0, spread, np.inf)[:, None])
+        return sizes / np.where(spread > 0, spread, np.inf)[:, None]
 
     def _maps(self, kept: int) -> tuple[np.ndarray, np.ndarray]:
         """From deviations to scores, and back."""

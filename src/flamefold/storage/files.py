@@ -27,8 +27,9 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
     """Store what was fitted, without the rows that it was fitted on.
 
     Args:
-        fitted: A table transformation, a scikit-learn `Pipeline` of them, a `PCA` or a
-            `PreProcessing`; or lists and dictionaries of those, of arrays and of plain values.
+        fitted: A table transformation, a scikit-learn `Pipeline` of them, a `PCA`, a
+            `PreProcessing` or a scorer; or lists and dictionaries of those, of arrays and of plain
+            values. A `NeighborScorer` alone stores its rows.
         path: The file, by convention an `.npz`. An existing one is replaced only by a complete one.
     """
     path, arrays = Path(path), dict[str, np.ndarray]()

@@ -22,6 +22,8 @@ class Storable(Protocol):
 KINDS = {
     "PCA": "flamefold.reduction:PCA",
     "PreProcessing": "flamefold.preprocess:PreProcessing",
+    "MahalanobisScorer": "flamefold.preprocess:MahalanobisScorer",
+    "NeighborScorer": "flamefold.preprocess:NeighborScorer",
     "AutoTransform": "flamefold.tables:AutoTransform",
     "Binarize": "flamefold.tables:Binarize",
     "ClipOutliers": "flamefold.tables:ClipOutliers",

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from flamefold._engine import Rows, as_rows, in_parallel, settings
 from flamefold._summaries.categories import look_up
-from flamefold._summaries.moments import Moments, present_moments
+from flamefold._summaries.moments import Moments
+from flamefold._summaries.present import present_moments
 from flamefold.tables._frames.arrow import Encoded, kind_of
 from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind, OnDemand
 from flamefold.tables._frames.native import as_one_array, assemble, has_nan

@@ -11,7 +11,8 @@ import numpy as np
 
 from flamefold._engine import Rows
 from flamefold._summaries.categories import fill_missing
-from flamefold._summaries.moments import Moments, present_moments
+from flamefold._summaries.moments import Moments
+from flamefold._summaries.present import present_moments
 
 #: A column of a result: `Computed`, or whatever the frame's own methods return.
 Column = Any

@@ -1,0 +1,197 @@
+"""Running the engine's passes on Dask. Each task runs the ordinary engine on one chunk of rows."""
+
+import functools
+import itertools
+import operator
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from flamefold._engine import groups, settings
+from flamefold._engine.devices import Array
+from flamefold._engine.dispatch import dispatched
+from flamefold._engine.on_disk import OnDisk
+from flamefold._engine.rows import Rows
+
+Delayed = Any
+FAN_IN = 16  # summaries that one task merges
+
+
+def in_row_chunks(array: Array, lengths: tuple[int, ...] | None = None) -> Array:
+    """The array in chunks of whole rows, of known size, none of them empty."""
+    if np.isnan(array.shape).any():
+        array = array.copy().compute_chunk_sizes()
+    if 0 in array.shape:
+        return array
+    return array.rechunk((lengths or tuple(filter(None, array.chunks[0])), *array.shape[1:]))
+
+
+@dataclass(frozen=True)
+class OnWorker:
+    """A function that runs with the client's back end, on one thread: Dask has the others."""
+
+    function: Callable[..., Any]
+    backend: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        with settings.use(self.backend, threads=1):
+            return dispatched(self.function)(*arguments)
+
+
+def _name(function: Any) -> str:
+    name = getattr(function, "__name__", None) or getattr(function, "name", "pass")
+    return f"{name.strip('_')}-{uuid.uuid4().hex}"
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
+    return dask.delayed(OnWorker(function, settings.backend()), name=_name(function))(*arguments)
+
+
+def _local(template: Rows, chunk: Array, first_row: int) -> Rows:
+    if np.ma.isMaskedArray(chunk):
+        chunk = np.ma.filled(chunk.astype(np.float64), np.nan)
+    return replace(template, data=chunk, first_row=first_row)
+
+
+@dataclass(frozen=True)
+class _OnChunks:
+    """Calls `action` with its arguments, giving each `Rows` among them its chunk."""
+
+    action: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def __call__(self, first_row: Array, *chunks: Array) -> Any:
+        left = (chunk[0] if isinstance(chunk, list) else chunk for chunk in chunks)
+        return self.action(
+            *(
+                _local(value, next(left), int(first_row[0])) if isinstance(value, Rows) else value
+                for value in self.arguments
+            )
+        )
+
+
+def by_chunk(
+    action: Callable[..., Any],
+    name: Any,
+    arguments: Sequence[Any],
+    row: tuple[int, ...] = (),
+    dtype: Any = object,
+) -> Array:
+    """A lazy array with `action(*arguments)` for each chunk of the `Rows` among the arguments."""
+    given = [value for value in arguments if isinstance(value, Rows)]
+    leader = in_row_chunks(next(rows.data for rows in given if rows.lazy))
+    lengths = leader.chunks[0]
+    inputs = [da.from_array(np.cumsum([0, *lengths[:-1]]), chunks=1), (0,)]
+    for place, rows in enumerate(given, 2):
+        data = rows.on_host() if isinstance(rows.data, OnDisk) else rows.data
+        data = data if rows.lazy else da.from_array(data, (lengths, *data.shape[1:]), name=False)
+        inputs += [in_row_chunks(data, lengths), (0, place)[: data.ndim]]
+    bare = tuple(
+        replace(value, data=None) if isinstance(value, Rows) else value for value in arguments
+    )
+    like = np.empty(0) if dtype is object or np.ma.isMaskedArray(leader._meta) else leader._meta
+    return da.blockwise(
+        OnWorker(_OnChunks(action, bare).__call__, settings.backend()),
+        (0, 1)[: 1 + len(row)],
+        *inputs,
+        name=_name(name),
+        new_axes=dict(enumerate(row, 1)),
+        adjust_chunks={0: lengths},
+        align_arrays=False,
+        concatenate=False,
+        meta=np.empty_like(like, dtype, shape=(0,) * (1 + len(row))),
+    )
+
+
+def each_chunk(
+    action: Callable[..., Any], *arguments: Any
+) -> tuple[list[Delayed], tuple[int, ...]]:
+    """One lazy result of any kind for each chunk, and the chunks' lengths."""
+    results = by_chunk(action, action, arguments)
+    return list(results.to_delayed()), results.chunks[0]
+
+
+def _chunk(rows: Rows) -> Rows:
+    return rows
+
+
+def chunks_of(rows: Rows) -> tuple[list[Delayed], tuple[int, ...]]:
+    """Each chunk as lazy `Rows`, and the chunks' lengths."""
+    return each_chunk(_chunk, rows)
+
+
+def joined(
+    parts: Sequence[Delayed], lengths: Sequence[int], like: Rows, row: tuple[int, ...], dtype: Any
+) -> Array:
+    """Lazy parts of known lengths as one array, with the same kind of chunks as `like`."""
+    kind = like.data._meta if like.lazy else like.data
+    meta = np.empty_like(kind, dtype, shape=(0,) * (1 + len(row)))
+    return da.concatenate(
+        [
+            da.from_delayed(part, (length, *row), meta=meta)
+            for part, length in zip(parts, lengths, strict=True)
+        ]
+    )
+
+
+def _merge(*summaries: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return functools.reduce(operator.add, summaries)
+
+
+def reduce(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], fewest: int) -> Any:
+    action = functools.partial(Rows.reduce, fewest=fewest)
+    parts = list(by_chunk(action, function, (rows, function, *arguments)).to_delayed())
+    while len(parts) > 1:
+        parts = [dask.delayed(_merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+    return parts[0].compute()
+
+
+def _map(row: tuple[int, ...], dtype: np.dtype, rows: Rows, *arguments: Any) -> Array:
+    return rows.map(*arguments, row=row, dtype=dtype).data
+
+
+def map(
+    rows: Rows,
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+) -> Array:
+    return by_chunk(
+        _map, function, (shape[1:], dtype, rows, function, *arguments), shape[1:], dtype
+    )
+
+
+def whole(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    together = replace(rows, data=rows.data.rechunk(-1))
+    return each_chunk(Rows.whole, together, function, *arguments)[0][0].compute()
+
+
+def _counts(labels: Rows, count: int, _: Rows | None) -> np.ndarray:
+    return labels.reduce(groups.count_labels, count)
+
+
+def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], list[Array]]:
+    sizes = np.transpose(dask.compute(*each_chunk(_counts, labels, count, values)[0])).tolist()
+    pieces = each_chunk(groups.split, labels, count, values)[0]
+
+    def gathered(side: int, like: Rows, row: tuple[int, ...], dtype: Any) -> list[Array]:
+        arrays = []
+        for group, lengths in enumerate(sizes):
+            kept = [length > 0 for length in lengths] if any(lengths) else [True]
+            parts = [task(_pick, piece, side, group) for piece in itertools.compress(pieces, kept)]
+            arrays.append(joined(parts, list(itertools.compress(lengths, kept)), like, row, dtype))
+        return arrays
+
+    numbers = gathered(0, values or labels, (), np.int64)
+    return numbers, [] if values is None else gathered(1, values, (values.width,), values.dtype)
+
+
+def _pick(piece: Any, side: int, group: int) -> Array:
+    return piece[side][group]

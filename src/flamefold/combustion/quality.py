@@ -1,0 +1,150 @@
+"""How well, and how physically, a few principal components rebuild the states."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    NotFinite,
+    as_integers,
+    as_rows,
+    as_small,
+    beside,
+    dispatched,
+    integer,
+    namespace,
+    number,
+)
+from flamefold._summaries.binned import binned_moments, summarise_bins
+from flamefold._summaries.labels import consecutive
+from flamefold._summaries.moments import Moments, moments
+from flamefold._summaries.projection import project_block
+from flamefold.reduction import PCA
+
+
+class ReconstructionQuality(NamedTuple):
+    """Row m − 1 of each array is for m components. What was not asked for is None."""
+
+    #: R² of each variable, with the shape (components, variables).
+    r2: Array
+    #: The root-mean-square error over the variable's range in X, with the same shape.
+    error: Array
+    #: The same within each bin, with the shape (components, bins, variables).
+    r2_by_bin: Array | None
+    error_by_bin: Array | None
+    #: The share of rows that get a negative mass fraction, with the shape (components,).
+    negative: Array | None
+    #: The share of rows whose mass fractions do not sum to one.
+    not_summing: Array | None
+
+
+@dataclass(frozen=True)
+class _Tally:
+    squares: np.ndarray  # of errors, by components, bin and variable
+    faults: np.ndarray  # rows with a negative fraction and with a wrong sum, by components
+
+    def __add__(self, other: "_Tally") -> "_Tally":
+        return _Tally(self.squares + other.squares, self.faults + other.faults)
+
+
+@dataclass(frozen=True)
+class _Rebuilding:
+    center: np.ndarray
+    forth: np.ndarray
+    back: np.ndarray
+    unit: np.ndarray
+    bins: int
+    is_fraction: np.ndarray
+    tolerance: float
+
+    def tally(self, block: Array, labels: Array) -> _Tally:
+        xp, (width, most), length = namespace(block), self.forth.shape, block.shape[0]
+        labels = xp.zeros(length, dtype=xp.int64, device=block.device) if labels is None else labels
+        scores, rebuilt = (
+            xp.empty((length, n), dtype=xp.float64, device=block.device) for n in (most, width)
+        )
+        if not project_block(
+            block, scores, self.center, self.forth.T.copy(), np.zeros(most), False
+        ):
+            raise NotFinite
+        squares, faults, mask = [], [], beside(block, self.is_fraction)
+        for kept in range(1, most + 1):
+            project_block(
+                scores[:, :kept],
+                rebuilt,
+                np.zeros(kept),
+                self.back[:kept].T.copy(),
+                self.center,
+                False,
+            )
+            negative = xp.astype(rebuilt < -self.tolerance, xp.float64) @ mask > 0
+            wrong_sum = xp.abs(rebuilt @ mask - 1) > self.tolerance
+            faults.append([int(xp.count_nonzero(rows)) for rows in (negative, wrong_sum)])
+            rebuilt -= block
+            errors = summarise_bins(rebuilt, labels, None, self.bins, self.unit)
+            squares.append(errors.products + errors.weight * (errors.mean * self.unit) ** 2)
+        return _Tally(np.array(squares), np.array(faults))
+
+
+def _measures(
+    squares: np.ndarray, summary: Moments, unit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """R² and the normalised error. A constant has an R² of 1 if it is rebuilt, else 0."""
+    error, spread = np.sqrt(squares / summary.weight), summary.std * unit
+    return np.where(
+        spread > 0, 1 - (error / np.where(spread > 0, spread, 1)) ** 2, error < 1e-12
+    ), error
+
+
+@dispatched
+def reconstruction_quality(
+    pca: PCA,
+    X: ArrayLike,
+    *,
+    mass_fractions: ArrayLike | None = None,
+    idx: ArrayLike | None = None,
+    max_components: int | None = None,
+    tolerance: float = 1e-6,
+) -> ReconstructionQuality:
+    """Rebuild X from 1, 2, … components, and measure the errors and the unphysical rows.
+
+    Args:
+        pca: A fitted `PCA`; how many components it keeps does not matter.
+        X: The rows to rebuild, such as test data.
+        mass_fractions: The numbers of the columns that hold mass fractions.
+        idx: Each row's bin, for the errors by bin.
+        max_components: Where to stop; by default at all of them.
+        tolerance: How far under 0 a fraction, and how far from 1 their sum, may be.
+    """
+    if not isinstance(pca, PCA):
+        raise ValueError(f"pca must be a flamefold.PCA, not a {type(pca).__name__}.")
+    rows, most = as_rows(X, width=pca.n_variables), pca.L.shape[0]
+    most = most if max_components is None else integer("max_components", max_components, 1, most)
+    is_fraction = np.zeros(rows.width)
+    for column in (
+        () if mass_fractions is None else as_small(mass_fractions, "mass_fractions").tolist()
+    ):
+        is_fraction[integer("A column in mass_fractions", column, 0, rows.width - 1)] = 1
+    labels, found = (
+        (None, [0]) if idx is None else consecutive(as_integers(idx, "idx", length=len(rows)))
+    )
+    overall = moments(rows)
+    unit = 1 / np.where(
+        overall.range > 0, overall.range, np.where(overall.magnitude > 0, overall.magnitude, 1)
+    )
+    center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
+    rebuilding = _Rebuilding(center, *pca._maps(most), unit, len(found), is_fraction, tolerance)
+    tally = rows.reduce(rebuilding.tally, labels, core_seconds=len(rows) * rows.width * most * 2e-9)
+    by_bin = (
+        [None] * 2
+        if labels is None
+        else _measures(tally.squares, binned_moments(rows, labels, len(found)), unit)
+    )
+    shares = tally.faults.T / len(rows) if is_fraction.any() else [None] * 2
+    results = (*_measures(tally.squares.sum(axis=1), overall, unit), *by_bin, *shares)
+    return ReconstructionQuality(
+        *(None if array is None else rows.caller.copy(array) for array in results)
+    )

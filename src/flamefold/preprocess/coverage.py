@@ -1,0 +1,53 @@
+"""Drawing rows with unequal chances, to cover a manifold evenly."""
+
+import numpy as np
+
+from flamefold._engine import (
+    FIRST_ROW,
+    Array,
+    ArrayLike,
+    as_vector,
+    as_weights,
+    dispatched,
+    integer,
+    namespace,
+    split,
+)
+from flamefold._summaries.draws import KEYS, as_seed, row_keys
+from flamefold._summaries.quantiles import values_at
+
+
+def _count_positive(weights: Array) -> int:
+    return int(namespace(weights).count_nonzero(weights > 0))
+
+
+def _arrival(weights: Array, out: Array, first_row: int, seed: int) -> None:
+    """The logarithm of an exponential waiting time whose rate is the row's weight."""
+    xp = namespace(weights)
+    uniform = (xp.astype(row_keys(weights, first_row, seed), xp.float64) + 0.5) * (
+        (1 - 2e-16) / KEYS
+    )
+    out[:, 0] = xp.log(-xp.log1p(-uniform)) - xp.log(weights)
+
+
+def _by(arrivals: Array, out: Array, deadline: float) -> None:
+    out[...] = namespace(arrivals).astype(arrivals[:, 0] <= deadline, out.dtype) - 1
+
+
+@dispatched
+def weighted_sample(weights: ArrayLike, n_samples: int, random_seed: int | None = None) -> Array:
+    """Draw rows without replacement, each draw with a chance proportional to the row's weight.
+
+    With `kernel_density_weights`, or the codensity to the power of the manifold's dimension, the
+    sample covers the states evenly instead of following the mesh. A row of weight 0 is never drawn.
+
+    Returns:
+        The sorted numbers of the rows. A seed gives the same rows on every back end.
+    """
+    vector = as_weights(weights, as_vector(weights, "weights"))
+    assert vector is not None
+    most = vector.reduce(_count_positive)
+    count = integer("n_samples (of the rows with a positive weight)", n_samples, 1, most)
+    arrivals = vector.map(_arrival, FIRST_ROW, as_seed(random_seed), row=(1,))
+    deadline = values_at(arrivals, None, np.array([count - 1])).item()
+    return vector.caller.export(split(arrivals.map(_by, deadline, row=(), dtype=np.int8), 1)[0][0])

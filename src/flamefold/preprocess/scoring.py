@@ -1,0 +1,73 @@
+"""Scoring new rows against a fitted set, to tell when a simulation has left its training data."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from flamefold._engine import Array, ArrayLike, ReadOnly, as_rows, device_of, dispatched, integer
+from flamefold._neighbors.index import NeighborIndex
+from flamefold._summaries import spectrum
+from flamefold._summaries.projection import projected_length
+from flamefold._summaries.stored import stored_array
+
+
+class MahalanobisScorer(ReadOnly):
+    """Distances from the mean of X, measured in the spread of X.
+
+    A row that breaks a linear law of X, such as ΣY = 1, scores very high. A column that is constant
+    in X has no spread to measure in, and does not count.
+    """
+
+    @dispatched
+    def __init__(self, X: ArrayLike) -> None:
+        spread = spectrum.spread_of(as_rows(X))
+        self._mean, self._whitening = spread.mean, spectrum.whitening(spread)
+
+    @dispatched
+    def score(self, X: ArrayLike) -> Array:
+        """One distance for each row."""
+        rows = as_rows(X, width=len(self._mean))
+        return projected_length(rows, self._mean, self._whitening, rows.dtype).column(0).result()
+
+    def _state(self) -> dict[str, Any]:
+        return {"mean": self._mean, "whitening": self._whitening}
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        self, width = cls.__new__(cls), len(state["mean"])
+        self._mean = stored_array(state, "mean", (width,))
+        self._whitening = stored_array(state, "whitening", (width, width))
+        return self
+
+
+class NeighborScorer(ReadOnly):
+    """Exact distances to the k-th nearest row of X. It keeps a copy of X, and saves it too.
+
+    Args:
+        X: Points in rows. Distances depend on units, so scale the columns or pass scores.
+        n_neighbors: k, from 1 to n. A row of X that is scored finds itself first.
+    """
+
+    @dispatched
+    def __init__(self, X: ArrayLike, n_neighbors: int = 1) -> None:
+        rows = as_rows(X)
+        k, device = integer("n_neighbors", n_neighbors, 1, len(rows)), device_of(rows.data)
+        points = rows.gather(device)
+        self._index = NeighborIndex(
+            rows.holding(device_of(points).xp.asarray(points, copy=True)), k
+        )
+        self.n_neighbors = k
+
+    @dispatched
+    def score(self, X: ArrayLike) -> Array:
+        """One distance for each row."""
+        rows = as_rows(X, width=self._index.points.width)
+        return rows.caller.export(self._index.kth_distance(rows))
+
+    def _state(self) -> dict[str, Any]:
+        return {"points": np.asarray(self._index.points.on_host()), "n_neighbors": self.n_neighbors}
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        return cls(state["points"], state["n_neighbors"])

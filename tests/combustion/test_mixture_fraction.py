@@ -1,0 +1,56 @@
+import cantera
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from flamefold.combustion import mixture_fraction
+
+AIR = "O2:0.21, N2:0.79"
+STREAMS = {"fuel": "H2:1", "oxidizer": AIR}
+
+
+def test_the_flames_own_mixture_fraction(on, flames):
+    order = [10, 3, 1, 2, 4, 5, 6, 7, 8]  # in another order, and without argon
+    names = [f"Y_{flames.names[j]}" for j in order]
+    Z, stoichiometric = on(mixture_fraction)(flames.X[::101, order], names, "h2o2.yaml", **STREAMS)
+    assert_allclose(Z, flames.Z[::101], atol=1e-7, rtol=0)
+    assert_allclose(stoichiometric, flames.Z_stoich, rtol=1e-12)
+
+
+@pytest.mark.parametrize("basis", ["mole", "mass"])
+def test_agrees_with_cantera_for_diluted_streams(basis):
+    gas, streams = (
+        cantera.Solution("gri30.yaml"),
+        {"fuel": "CH4:1, CO2:0.5", "oxidizer": "O2:1, H2O:2"},
+    )
+    Y, before = np.random.default_rng(0).dirichlet(np.full(53, 0.1), 50), gas.Y
+    Z, stoichiometric = mixture_fraction(Y, gas.species_names, gas, basis=basis, **streams)
+    assert_allclose(gas.Y, before)
+    for row, got in zip(Y, Z, strict=True):
+        gas.Y = row
+        assert got == pytest.approx(gas.mixture_fraction(*streams.values(), basis), abs=1e-12)
+    gas.set_equivalence_ratio(1, *streams.values(), basis)
+    assert stoichiometric == pytest.approx(gas.mixture_fraction(*streams.values(), basis))
+
+
+def test_a_missing_species_draws_a_warning():
+    with pytest.warns(UserWarning, match="1 of 2 rows do not sum to one"):
+        mixture_fraction([[1], [0.5]], ["H2"], "h2o2.yaml", **STREAMS)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ({"species": ["H2", "o2"]}, "not in the mechanism. Did you mean 'O2'"),
+        ({"species": ["H2", "Y_H2"]}, "'H2' twice"),
+        ({"species": ["H2"]}, "Y must have 1 columns"),
+        ({"mechanism": "missing.yaml"}, "mechanism 'missing.yaml' cannot be loaded"),
+        ({"fuel": "CH4:1"}, "fuel is not a composition.*CH4"),
+        ({"fuel": AIR, "oxidizer": "H2:1"}, "swapped"),
+    ],
+)
+def test_bad_arguments(bad, message):
+    with pytest.raises(ValueError, match=message):
+        mixture_fraction(
+            [[0.5, 0.5]], **{"species": ["H2", "O2"], "mechanism": "h2o2.yaml"} | STREAMS | bad
+        )
