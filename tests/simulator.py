@@ -35,7 +35,7 @@ class SimulatedGpu(devices.Gpu):
     def stream(self):
         return 0
 
-    def block_rows(self, rows, width):
+    def block_rows(self, rows, width, fewest=1):
         return 59
 
     def run(self, name, *arguments):

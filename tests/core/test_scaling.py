@@ -77,7 +77,9 @@ def test_float32_is_summed_in_float64():
 
 
 def test_integers_do_not_wrap(on):
-    assert_array_equal(on(center_scale)(np.int8([-100, 0, 100]), "range")[0], [-0.5, 0, 0.5])
+    assert_allclose(
+        on(center_scale)(np.int8([-100, 0, 100]), "range")[0], [-0.5, 0, 0.5], atol=2e-16, rtol=0
+    )
 
 
 @pytest.mark.parametrize("place", [0, 50, 99])

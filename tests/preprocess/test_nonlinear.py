@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
 
 from flamefold import (
     invert_zero_pivot_transform,
@@ -35,6 +35,15 @@ def test_logarithms(on):
         log(np.array([-99, 0, 1e-20, 9]), "continuous-symlog", 1), [-2, 0, 1e-20 / np.log(10), 1]
     )
     assert_allclose(log(np.float32([1e38]), "continuous-symlog"), 44)
+
+
+def test_logarithms_are_right_to_the_last_digits():
+    rng = np.random.default_rng(0)
+    x = np.r_[10 ** rng.uniform(-323, 308, 10**5), rng.uniform(0.5, 2, 10**5), 1 + 1e-15, 5e-324]
+    assert_array_max_ulp(log_transform(x, "ln"), np.log(x), 2)
+    assert_array_max_ulp(log_transform(x), np.log10(x), 3)
+    assert_array_max_ulp(log_transform(x, "continuous-symlog", 1), np.log1p(x) / np.log(10), 4)
+    assert_array_equal(log_transform([float(f"1e{i}") for i in range(-300, 300)]), range(-300, 300))
 
 
 def test_a_logarithm_of_zero_names_the_place_and_the_remedy(on):

@@ -1,18 +1,28 @@
 """Serial loops over one block of NumPy rows."""
 
 from flamefold_kernels.cpu.bins import assign_bins, binned_sums
-from flamefold_kernels.cpu.categories import fill_missing, look_up
-from flamefold_kernels.cpu.elementwise import copy_columns, multiply_rows, pivot, rescale
+from flamefold_kernels.cpu.categories import look_up
+from flamefold_kernels.cpu.elementwise import (
+    copy_columns,
+    fill_missing,
+    logarithm,
+    multiply_rows,
+    pivot,
+    rescale,
+    symlog,
+)
 from flamefold_kernels.cpu.gauss import cell_moments, evaluate, translate
 from flamefold_kernels.cpu.groups import count_labels, place_rows
 from flamefold_kernels.cpu.linear import project, shifted_sums
 from flamefold_kernels.cpu.neighbors import search
+from flamefold_kernels.cpu.ranks import between
 from flamefold_kernels.cpu.simd import LANES as LEAF
 from flamefold_kernels.cpu.tree import grow, lay_out
 
 __all__ = [
     "LEAF",
     "assign_bins",
+    "between",
     "binned_sums",
     "cell_moments",
     "copy_columns",
@@ -21,6 +31,7 @@ __all__ = [
     "fill_missing",
     "grow",
     "lay_out",
+    "logarithm",
     "look_up",
     "multiply_rows",
     "pivot",
@@ -29,5 +40,6 @@ __all__ = [
     "rescale",
     "search",
     "shifted_sums",
+    "symlog",
     "translate",
 ]

@@ -1,4 +1,4 @@
-"""Maps that put a stored value in the place of a level or of a gap."""
+"""The map that puts a stored value in the place of a level."""
 
 import numpy as np
 
@@ -16,14 +16,3 @@ def look_up(codes: Array, out: Array, table: Array) -> None:
             values, results = table[:, column], out[start : start + TILE, column]
             for row in range(len(these)):
                 results[row] = values[np.uint64(these[row])]
-
-
-@loop
-def fill_missing(block: Array, out: Array, fills: Array) -> None:
-    """Copy the block, with each column's fill in the place of NaN."""
-    for start in range(0, len(block), TILE):
-        for column in range(block.shape[1]):
-            x, y = block[start : start + TILE, column], out[start : start + TILE, column]
-            fill = fills[column]
-            for row in range(len(x)):
-                y[row] = fill if np.isnan(x[row]) else x[row]

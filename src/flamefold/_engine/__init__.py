@@ -22,10 +22,11 @@ from flamefold._engine.inputs import (
     as_weights,
 )
 from flamefold._engine.options import ReadOnly, choice, integer, number
-from flamefold._engine.rows import FIRST_ROW, Rows, tiled
+from flamefold._engine.rows import CHEAP, FIRST_ROW, Rows, tiled
 from flamefold._engine.threads import in_parallel
 
 __all__ = [
+    "CHEAP",
     "FIRST_ROW",
     "Array",
     "ArrayLike",

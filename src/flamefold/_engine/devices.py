@@ -33,10 +33,10 @@ class Host:
     def kernels(self) -> Any:
         return importlib.import_module(f"flamefold_kernels.{self.name}")
 
-    def block_rows(self, rows: int, width: int) -> int:
+    def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
         """From the shape alone, so that the thread count never changes a result."""
         values = min(max(rows * width // 32, 2**18), 2**21)
-        length = min(max(values // width, min(width, 2048)), 2**19)
+        length = max(min(values // width, 2**19), min(width, 2048), fewest)
         return -(-rows // -(-rows // length))
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
@@ -102,8 +102,8 @@ class Gpu(Host):
     def stream(self) -> int:
         return self.cuda.get_current_stream().ptr
 
-    def block_rows(self, rows: int, width: int) -> int:
-        return max(2**26 // width, 1)
+    def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
+        return max(2**26 // width, fewest)
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         return map(function, tasks)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flamefold._engine.devices import Array, namespace
 from flamefold._engine.faults import NotFinite
-from flamefold._engine.rows import Rows
+from flamefold._engine.rows import CHEAP, Rows
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ def _extremes(block: Array) -> Extremes:
 
 def extremes(vector: Rows) -> Extremes:
     """Refuses NaN and infinity."""
-    return vector.reduce(_extremes)
+    return vector.reduce(_extremes, fewest=CHEAP)

@@ -17,6 +17,7 @@ from flamefold._engine.on_disk import OnDisk
 
 Summary = TypeVar("Summary")
 
+CHEAP = 2**20  # A pass that does little with each value wants blocks of at least so many.
 TILE_VALUES = 2**15  # With its temporaries, a tile of this many stays in a core's cache.
 
 
@@ -119,6 +120,7 @@ class Rows:
         dtype: Any = None,
         out: Array = None,
         core_seconds: float = 0.0,
+        fewest: int = 1,
     ) -> "Rows":
         """Fill a result with `function(block, its part of the result, ...)`.
 
@@ -131,7 +133,8 @@ class Rows:
         else:
             out = self._empty(shape, dtype) if out is None else out
             device = self.device_for(function, core_seconds)
-            for _ in self.each(device, _fill, function, out, self.first_row, FIRST_ROW, *arguments):
+            given = function, out, self.first_row, FIRST_ROW, *arguments
+            for _ in self.each(device, _fill, *given, fewest=fewest):
                 pass
         if row is None:
             return replace(self, data=out, dtype=dtype)
@@ -180,7 +183,7 @@ class Rows:
     ) -> Iterator[Any]:
         """The function's result for each block of data that is not lazy, in order."""
         widest = max(rows.width for rows in (self, *arguments) if isinstance(rows, Rows))
-        length = max(device.block_rows(len(self), widest), fewest)
+        length = device.block_rows(len(self), widest, fewest)
 
         def run(start: int) -> Any:
             stop = min(start + length, len(self))

@@ -2,11 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, Rows, beside, kernel, namespace, to_host, warn
+from flamefold._engine import (
+    CHEAP,
+    Array,
+    NotFinite,
+    Rows,
+    beside,
+    kernel,
+    namespace,
+    to_host,
+    warn,
+)
 from flamefold._summaries.stored import stored_array
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
@@ -177,9 +188,8 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
-    return in_safe_units(
-        rows, lambda unit: rows.reduce(summarise, weights, unit, cross, core_seconds=seconds)
-    )
+    reduce = partial(rows.reduce, core_seconds=seconds, fewest=CHEAP // rows.width)
+    return in_safe_units(rows, lambda unit: reduce(summarise, weights, unit, cross))
 
 
 def warn_of_noise(rows: Rows, summary: Moments) -> None:

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, Rows, namespace
+from flamefold._engine import CHEAP, Array, NotFinite, Rows, namespace
 from flamefold._summaries.moments import Moments, safer_unit, summarise
 
 
@@ -42,6 +43,7 @@ def present_moments(rows: Rows) -> list[Moments]:
 
     The mean of a column with an infinity is NaN.
     """
-    parts = rows.reduce(_summarise_present, np.ones(rows.width)).parts
+    reduce = partial(rows.reduce, _summarise_present, fewest=CHEAP // rows.width)
+    parts = reduce(np.ones(rows.width)).parts
     unit = safer_unit(*np.hstack([(part.minimum, part.maximum) for part in parts]))
-    return parts if unit is None else rows.reduce(_summarise_present, unit).parts
+    return parts if unit is None else reduce(unit).parts

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Array, Rows, namespace, to_host
+from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, namespace, to_host
 
 SAMPLE = 2**14  # Values to sample from a window, or the fewest that are taken whole.
 WHOLE = 2**24  # The most values that one pass takes whole, over all its windows.
@@ -41,27 +41,29 @@ class Tally:
         return Tally(self.before + other.before, samples)
 
 
+@accelerated
+def between(x: Array, low: float, high: float, start: int, step: int) -> tuple[np.ndarray, Array]:
+    """The counts of `Tally.before`, and the places among `start::step` between the bounds."""
+    xp, masks = namespace(x), (x < low, x <= low, x < high, x <= high)
+    places = xp.nonzero(masks[2][start::step] & ~masks[1][start::step])[0] * step + start
+    return np.array([int(xp.count_nonzero(mask)) for mask in masks]), places
+
+
 def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Window]) -> Tally:
     xp, before, samples, current = namespace(block), [], [], None
-
-    def weigh(mask: Array) -> float:
-        return float(
-            xp.count_nonzero(mask)
-            if weights is None
-            else xp.sum(weights * xp.astype(mask, xp.float64))
-        )
-
     for column, low, high, step in windows:
         if column != current:
             x, current = xp.asarray(block[:, column], copy=block.shape[1] > 1 or None), column
-        masks = x < low, x <= low, x < high, x <= high
-        before.append([weigh(mask) for mask in masks])
         start = min(first_row * 2654435761 % 2**31 % step, x.shape[0])
-        inside = masks[2][start::step] & ~masks[1][start::step]
-        inside = inside if weights is None else inside & (weights[start::step] > 0)
-        places = xp.nonzero(inside)[0] * step + start
-        shares = np.ones(places.shape[0]) if weights is None else to_host(xp.take(weights, places))
-        samples.append([(to_host(xp.take(x, places)), shares)])
+        weighed, places = between(x, low, high, start, step)
+        values, shares = to_host(xp.take(x, places)), np.ones(places.shape[0])
+        if weights is not None:
+            masks = x < low, x <= low, x < high, x <= high
+            weighed = np.array([float(weights @ xp.astype(mask, xp.float64)) for mask in masks])
+            shares = to_host(xp.take(weights, places))
+            values, shares = values[shares > 0], shares[shares > 0]
+        before.append(weighed)
+        samples.append([(values, shares)])
     return Tally(np.array(before), samples)
 
 
@@ -77,7 +79,7 @@ def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray
     }
     while searches:
         windows = sorted(searches)
-        tally = rows.reduce(_tally, weights, FIRST_ROW, windows)
+        tally = rows.reduce(_tally, weights, FIRST_ROW, windows, fewest=CHEAP // rows.width)
         following = defaultdict(list)
         for window, before, pieces in zip(windows, tally.before, tally.samples, strict=True):
             column, low, high, step = window

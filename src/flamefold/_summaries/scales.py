@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, choice, kernel, namespace, to_host
+from flamefold._engine import CHEAP, Array, Rows, beside, choice, kernel, namespace, to_host
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import median
 
@@ -79,7 +79,7 @@ class Scaling:
     scale: np.ndarray
 
     def apply(self, rows: Rows, *, invert: bool = False) -> Rows:
-        return rows.map(_rescale, self.center, self.scale, invert)
+        return rows.map(_rescale, self.center, self.scale, invert, fewest=CHEAP // rows.width)
 
     def of(self, block: Array) -> Array:
         """One block, centred and scaled in float64."""

@@ -75,34 +75,27 @@ def power_transform(
     return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
 
 
-@tiled
-def _logarithm(x: Array, out: Array, decimal: bool) -> bool:
+@accelerated
+def logarithm(x: Array, out: Array, decimal: bool) -> bool:
     xp = namespace(x)
     out[...] = xp.log10(x) if decimal else xp.log(x)
     return _finite(out)
 
 
-@tiled
-def _symlog(x: Array, out: Array, threshold: float) -> bool:
+@accelerated
+def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
     xp = namespace(x)
-    size = xp.abs(x)
-    out[...] = xp.where(size > threshold, xp.sign(x) * xp.log10(size), x)
-    return _finite(out)
-
-
-@tiled
-def _continuous_symlog(x: Array, out: Array, threshold: float) -> bool:
-    xp = namespace(x)
-    size = xp.abs(xp.astype(x, xp.float64, copy=False))
-    size /= threshold
-    size = xp.log1p(size)
-    size /= math.log(10)
-    out[...] = xp.copysign(xp.astype(size, x.dtype, copy=False), x)
+    x = xp.astype(x, xp.float64, copy=False)
+    if continuous:
+        result = xp.sign(x) * xp.log1p(xp.abs(x) / threshold) / math.log(10)
+    else:
+        result = xp.where(xp.abs(x) > threshold, xp.sign(x) * xp.log10(xp.abs(x)), x)
+    out[...] = xp.astype(result, out.dtype, copy=False)
     return _finite(out)
 
 
 def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
-    if _logarithm(x, out, decimal):
+    if logarithm(x, out, decimal):
         return True
     raise Refused(
         x <= 0, "It has no logarithm; method='continuous-symlog' takes zero and negative values."
@@ -125,7 +118,7 @@ def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) ->
     if method in ("log", "ln"):
         return rows.map(_checked_logarithm, method == "log").result()
     threshold = number("threshold", threshold, 0, strict=True)
-    return rows.map(_symlog if method == "symlog" else _continuous_symlog, threshold).result()
+    return rows.map(symlog, threshold, method != "symlog").result()
 
 
 @accelerated

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, integer, namespace, number
+from flamefold._engine import CHEAP, Array, Rows, beside, integer, namespace, number
 from flamefold._summaries.categories import count_values
 from flamefold._summaries.quantiles import quantiles
 from flamefold.tables._base import Learned, Transformation, Usage
@@ -19,7 +19,7 @@ def _count_present(block: Array) -> int:
 
 def present_quantiles(column: Rows, shares: list[float]) -> list[float] | None:
     """Linear quantiles of the values present in a matrix of one column, if there are any."""
-    if not (count := column.reduce(_count_present)):
+    if not (count := column.reduce(_count_present, fewest=CHEAP)):
         return None
     with np.errstate(invalid="ignore"):
         return list(quantiles(column, shares, count)[:, 0].tolist())

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Rows, as_rows, in_parallel, settings
+from flamefold._engine import CHEAP, Rows, as_rows, in_parallel, settings
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_moments
@@ -180,7 +180,14 @@ class DataFrame(Editable):
         # Arrow's pool keeps freed pages, and touching fresh ones costs more than the map itself.
         room = pa.allocate_buffer(self.length * width * np.dtype(dtype).itemsize)
         out = np.ndarray((self.length, width), dtype, room, order="F")
-        result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out)
+        result = rows.map(
+            function,
+            *arguments,
+            row=(width,),
+            dtype=dtype,
+            out=out,
+            fewest=CHEAP // max(rows.width, width),
+        )
         return [Computed(result, place) for place in range(width)]
 
     def build(self, columns: Mapping[str, Column], keep: Rows | None = None) -> Any:
