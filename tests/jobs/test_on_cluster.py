@@ -35,6 +35,7 @@ def client(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr("flamefold.jobs.cluster.SMALLEST_PART", 1)
+    monkeypatch.setattr("flamefold.jobs.cluster.LARGEST_PART", 80_000)
 
 
 def assert_same(found, expected):
@@ -51,7 +52,7 @@ def test_the_default_job(job, client, few, tmp_path, figure):
     np.save(path := tmp_path / "X.npy", few.X)
     found = job(on=path, scheduler=client)
     assert_same(found, job(on=path))
-    assert len(list((found.folder / "data.parquet").iterdir())) == 4
+    assert len(list((found.folder / "data.parquet").iterdir())) == 2
     assert found.summary["workers"] == 2
     assert (found.folder / "manifold.png").exists()
     assert_same(job(on=path, model=found, scheduler=client.scheduler.address), found)

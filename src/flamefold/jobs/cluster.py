@@ -1,6 +1,7 @@
 """Reaching or starting a Dask cluster, and putting a job's data on it."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -13,7 +14,8 @@ from flamefold.jobs.data import Data
 from flamefold.jobs.options import whole
 
 WORKER_BYTES = 10**9  # beside its share of --memory: a worker's libraries, and one tree of points
-SMALLEST_PART, LARGEST_PART = 2**20, 2**27  # bytes
+SMALLEST_PART, LARGEST_PART = 2**20, 2**29  # bytes
+DECODED_BYTES = 2**27  # A task keeps so much of a compressed input in memory, and maps the rest.
 PARTS_IN_MEMORY = 24  # A thread's share of its worker's memory holds this many.
 
 
@@ -81,10 +83,8 @@ def distribute(client: Any, table: io.Table, is_as_read: bool, work: Path) -> Da
         io.write(table, work / "input.parquet")
         shared = io.read(work / "input.parquet", scratch=work)
     workers = client.run(_resources).values()
-    row_bytes, threads = 8 * len(table.names), sum(threads for threads, _ in workers)
-    size = min(
-        LARGEST_PART,
-        max(len(table) * row_bytes // (2 * threads) + row_bytes, SMALLEST_PART),
-        *(limit // threads // PARTS_IN_MEMORY for threads, limit in workers if limit),
-    )
-    return ClusterData(table, shared, max(size // row_bytes, 1), len(workers))
+    size, threads = 8 * len(table.names) * len(table), sum(threads for threads, _ in workers)
+    rooms = [limit // threads // PARTS_IN_MEMORY for threads, limit in workers if limit]
+    rounds = math.ceil(size / min([LARGEST_PART, *rooms]) / threads)  # the same for every thread
+    parts = min(rounds * threads, math.ceil(size / SMALLEST_PART), len(table))
+    return ClusterData(table, shared, parts, len(workers))

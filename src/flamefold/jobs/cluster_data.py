@@ -40,12 +40,13 @@ class _OnPart:
     """Calls `function(table, first_row)`. A layer is new columns, or else the rows to keep."""
 
     function: Callable[[io.Table, int], Any]
+    source: bytes  # not a task of its own, whose worker would attract all the parts
     layers: list[pa.Schema]
     span: tuple[int, int]
     first_row: int
 
-    def __call__(self, source: bytes, *pieces: Any) -> Any:
-        table = pickle.loads(source).slice(*self.span)
+    def run(self, *pieces: Any) -> Any:
+        table = pickle.loads(self.source).slice(*self.span)
         for layer, piece in zip(self.layers, pieces, strict=True):
             if not layer.names:
                 table = table.take(piece)
@@ -75,11 +76,11 @@ def _marked(start: int, length: int, *pieces: np.ndarray) -> np.ndarray:
 
 
 class ClusterData(Data):
-    def __init__(self, source: io.Table, shared: io.Table, part_rows: int, workers: int) -> None:
+    def __init__(self, source: io.Table, shared: io.Table, parts: int, workers: int) -> None:
         """`shared` has the same rows as `source`, in files that any worker can read in parts."""
         super().__init__(source)
-        self.workers, self._shared = workers, dask.delayed(pickle.dumps(shared))
-        borders = np.linspace(0, len(source), -(-len(source) // part_rows) + 1).astype(int).tolist()
+        self.workers, self._shared = workers, pickle.dumps(shared)
+        borders = np.linspace(0, len(source), parts + 1).astype(int).tolist()
         self._parts = [_Part(a, b, b - a) for a, b in itertools.pairwise(borders)]
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
@@ -99,8 +100,9 @@ class ClusterData(Data):
     def _task(self, function: Any, columns: Sequence[str], first: int, part: _Part) -> Delayed:
         wanted = set(columns)
         used = [i for i, layer in enumerate(self._layers) if not layer or wanted & {*layer.names}]
-        work = _OnPart(function, [self._layers[i] for i in used], (part.start, part.stop), first)
-        return task(work.__call__, self._shared, *(part.pieces[i] for i in used))
+        layers, span = [self._layers[i] for i in used], (part.start, part.stop)
+        work = _OnPart(function, self._shared, layers, span, first)
+        return task(work.run, *(part.pieces[i] for i in used))
 
     def _each(self, function: Callable[[io.Table, int], Any], columns: Sequence[str]) -> list[Any]:
         return [self._task(function, columns, *placed) for placed in self._placed()]

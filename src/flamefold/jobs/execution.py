@@ -83,7 +83,7 @@ class Execution:
         with self.progress.stage("reading"):
             if not isinstance(table := asked.inputs, io.Table):
                 room = min(
-                    asked.budget // 4, cluster.LARGEST_PART if asked.cluster else asked.budget
+                    asked.budget // 4, cluster.DECODED_BYTES if asked.cluster else asked.budget
                 )
                 table = io.read(
                     asked.paths, scratch=self._scratch(folder), memory=room, **asked.reading
