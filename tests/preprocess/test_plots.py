@@ -28,7 +28,7 @@ def test_every_option_of_the_2d_plot(on, tmp_path):
     style = "plasma", [1, 0.5, 0.2], False, True, 12, 2, True, (5, 4)
     on(plot_2d_clustering)(X, Y, IDX, False, "$x$", "y", *style, "Title", tmp_path / "a")
     ax = plt.gca()
-    assert legend(ax) == ["$k_{1}$: 30", "$k_{2}$: 20", "$k_{5}$: 10"]
+    assert legend(ax) == ["$k_{1}$: 30 rows", "$k_{2}$: 20 rows", "$k_{5}$: 10 rows"]
     assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_title()) == ("$x$", "y", "Title")
     assert [(c.get_alpha(), *c.get_sizes()) for c in ax.collections] == [
         (1, 12),
@@ -61,8 +61,8 @@ def test_train_and_test(on):
         X, Y, IDX, np.array([59, 0, 1]), np.arange(25, 35), title="Split"
     )
     train, test = plt.gcf().axes
-    assert legend(train) == ["$k_{0}$: 2", "$k_{1}$: 0", "$k_{4}$: 1"]
-    assert legend(test) == ["$k_{0}$: 5", "$k_{1}$: 5", "$k_{4}$: 0"]
+    assert legend(train) == ["$k_{0}$: 2 rows", "$k_{1}$: 0 rows", "$k_{4}$: 1 row"]
+    assert legend(test) == ["$k_{0}$: 5 rows", "$k_{1}$: 5 rows", "$k_{4}$: 0 rows"]
     assert plt.gcf().get_suptitle() == "Split"
 
 
@@ -79,7 +79,7 @@ def test_many_rows_make_a_small_file_that_keeps_a_rare_cluster(tmp_path):
     idx = (np.arange(700_000) == 1234).astype(int)
     plot_2d_clustering(x, y, idx, save_filename=tmp_path / "a.pdf")
     common, rare = plt.gca().collections
-    assert legend(plt.gca()) == ["$k_{0}$: 699,999", "$k_{1}$: 1"]
+    assert legend(plt.gca()) == ["$k_{0}$: 699,999 rows", "$k_{1}$: 1 row"]
     assert_array_equal(rare.get_offsets(), [[x[1234], y[1234]]])
     assert len(common.get_offsets()) < 100_000
     assert (tmp_path / "a.pdf").stat().st_size < 2e6

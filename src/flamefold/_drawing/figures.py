@@ -39,6 +39,15 @@ def scatter(ax: Axes, values: np.ndarray, **style: Any) -> Any:
     return ax.scatter(*values, linewidths=0, **style)
 
 
+def legend_below(ax: Axes, columns: int, **options: Any) -> Any:
+    """A legend that hides no point, clear of the axis label whatever the figure's size."""
+    from matplotlib.transforms import offset_copy
+
+    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-34, units="points")
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    return ax.legend(ncols=columns, frameon=False, **place, **options)
+
+
 def scatter_clusters(
     ax: Axes,
     points: Points,
@@ -65,22 +74,13 @@ def scatter_clusters(
             color=colors[i],
             s=area or marker_area(min(len(order), 20 * members[i].shape[1])),
             alpha=1 if alphas is None else alphas[i],
-            label=f"$k_{{{names[i]}}}$: {populations[i]:,}",
+            label=f"$k_{{{names[i]}}}$: {populations[i]:,} row{'s' * int(populations[i] != 1)}",
             rasterized=len(order) > VECTOR_POINTS,
         )
     if legend:
         shown = [handles[i] for i in range(min(len(names), MOST_LEGEND_ENTRIES))]
-        box = ax.legend(
-            handles=shown,
-            title="Rows"
-            if len(shown) == len(names)
-            else f"Rows, first {len(shown)} of {len(names)}",
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.11),
-            ncols=min(len(shown), 4),
-            frameon=False,
-            markerscale=markerscale,
-        )
+        title = None if len(shown) == len(names) else f"The first {len(shown)} of {len(names)}"
+        box = legend_below(ax, 3, handles=shown, title=title, markerscale=markerscale)
         for handle in box.legend_handles if markerscale is None else ():
             handle.set_sizes([40])
 

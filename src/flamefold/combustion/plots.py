@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._drawing.figures import Axes, FileName, finish, new_axes
+from flamefold._drawing.figures import Axes, FileName, finish, legend_below, new_axes
 from flamefold._engine import as_rows, as_small
 from flamefold.combustion.quality import ReconstructionQuality
 
@@ -25,7 +25,7 @@ def draw_reconstruction_quality(
     if names is not None and len(names) <= MOST_NAMES:
         left.set_yticks(variables, names, parse_math=False, fontsize=min(10, 300 / len(names)))
     right.plot(
-        components, 100 * error.max(axis=1), "o-", label="Largest error, of a variable's range"
+        components, 100 * np.median(error, axis=1), "o-", label="Error over range, median variable"
     )
     if quality.negative is not None:
         right.plot(
@@ -40,8 +40,8 @@ def draw_reconstruction_quality(
             "^--",
             label="Rows with ΣY ≠ 1",
         )
-    right.set(ylabel="%", ylim=(-3, 103))
-    right.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), frameon=False)
+    right.yaxis.set_major_formatter("{x:g}%")
+    legend_below(right, 1)
     for panel in (left, right):
         panel.set_xlabel("Components")
         panel.locator_params("x", integer=True)

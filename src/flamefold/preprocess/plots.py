@@ -13,6 +13,7 @@ from flamefold._drawing.figures import (
     Axes,
     FileName,
     finish,
+    legend_below,
     marker_area,
     new_axes,
     scatter,
@@ -150,6 +151,7 @@ def plot_3d_clustering(
     draw(ax)
     ax.view_init(*view)
     ax.set_box_aspect(None, zoom=0.9)
+    ax.xaxis.labelpad = ax.yaxis.labelpad = ax.zaxis.labelpad = 10
     _annotate(ax, xlabel=x_label, ylabel=y_label, zlabel=z_label, title=title)
     return finish(ax, save_filename)
 
@@ -230,6 +232,6 @@ def plot_conditional_statistics(
             np.array(conditional.centroids), values, "o-", color=line_color, mec="white", label=name
         )
     if lines:
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.11), ncols=4, frameon=False)
+        legend_below(ax, 4)
     _annotate(ax, xlabel=x_label, ylabel=y_label, title=title)
     return finish(ax, save_filename)
