@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 BENCH := $(UNPINNED) $(BIN)/pytest -q -W ignore --benchmark-columns=min,median,rounds $(ARGS)
 
-.PHONY: demo test test-cuda lint bench bench-gpu
+.PHONY: demo test test-cuda lint bench bench-gpu sweep
 
 demo: $(VENV)/.base
 	$(BIN)/flamefold demo -o flamefold-demo --overwrite
@@ -29,6 +29,9 @@ bench: $(VENV)/.test $(VENV)/.bench
 
 bench-gpu: $(VENV)/.test $(VENV)/.bench
 	$(BENCH) benchmarks/test_gpu.py
+
+sweep: $(VENV)/.test $(VENV)/.bench
+	$(UNPINNED) $(BIN)/python benchmarks/sweep.py $(ARGS)
 
 # Numba's cache notices a change to a loop's own file only, so clear it when a shared one changes.
 $(VENV)/.base: pyproject.toml kernels/flamefold_kernels/compiling.py kernels/flamefold_kernels/cpu/simd.py

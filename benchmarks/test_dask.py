@@ -20,7 +20,10 @@ def held(array):
 @pytest.fixture(scope="module")
 def X():
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        yield held(da.from_array(correlated(8 * 10**6, 14), (10**6, 14)))
+        yield held(
+            da.random.default_rng(0).gamma(2.0, size=(8 * 10**6, 14), chunks=(10**6, 14))
+            @ correlated(14, 14)
+        )
 
 
 def agree(ours, theirs):

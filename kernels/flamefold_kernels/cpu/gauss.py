@@ -9,10 +9,12 @@ import math
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.simd import LANES, Vector, fma, load, splat, store, where
+from flamefold_kernels.cpu.linear import aligned_zeros
+from flamefold_kernels.cpu.simd import LANES, Vector, fma, load, series, splat, store, where
 
 TERMS = 16
 _BITS = np.array([[term >> bit & 1 for term in range(TERMS)] for bit in range(4)], np.float64)
+_WHOLE = 1.5 * 2.0**52
 _RUN = 1024  # Values summed before their sum is put aside, which bounds the round-off.
 
 
@@ -22,11 +24,12 @@ def locate(
 ) -> tuple[int, float]:
     """A value's slot, and its offset from the middle of the cell in cell widths."""
     position = np.float64(value) * per_unit
-    whole = math.copysign(2.0**52, position)  # Adding it rounds as `rint` does, which CUDA lacks.
+    cell = (position + _WHOLE) - _WHOLE  # This rounds as `rint` does, which CUDA lacks.
+    guess = np.uint64(np.int64(cell - anchor)) if abs(position) < 2.0**51 else np.uint64(len(cells))
+    if guess < np.uint64(len(cells)) and cells[guess] == cell:
+        return np.int64(guess), position - cell
+    whole = math.copysign(2.0**52, position)  # The same for any size.
     cell = (position + whole) - whole if abs(position) < 2.0**52 else position
-    guess = cell - anchor
-    if 0.0 <= guess < len(cells) and cells[np.uint64(guess)] == cell:
-        return int(guess), position - cell
     low, high = 0, len(cells) - 1
     if cells[hint] <= cell <= cells[min(hint + 1, high)]:
         low, high = hint, min(hint + 1, high)
@@ -34,15 +37,6 @@ def locate(
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
     return low, position - cell
-
-
-@part
-def polynomial(taylor: Array, slot: int, offset: float) -> float:
-    """Horner's rule, in two chains that run side by side."""
-    even, odd, square = taylor[slot, TERMS - 2], taylor[slot, TERMS - 1], offset * offset
-    for term in range(TERMS - 4, -1, -2):
-        even, odd = even * square + taylor[slot, term], odd * square + taylor[slot, term + 1]
-    return even + odd * offset
 
 
 @part
@@ -58,9 +52,9 @@ def _powers(x: float, first: int) -> Vector:
 @loop
 def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor: float) -> None:
     """Add each value's offset to the powers 0 to 15 to its cell's row of `moments`."""
-    recent, slot = np.zeros(moments.shape), 0
-    for value in x:
-        slot, offset = locate(value, per_unit, cells, anchor, slot)
+    recent, slot = aligned_zeros(len(cells), TERMS), 0
+    for row in range(len(x)):
+        slot, offset = locate(x[row], per_unit, cells, anchor, slot)
         full = recent[slot, 0] == _RUN
         for first in range(0, TERMS, LANES):
             sums = load(recent, (slot, first)) + _powers(offset, first)
@@ -105,4 +99,7 @@ def evaluate(
     slot = 0
     for row in range(len(x)):
         slot, offset = locate(x[row], per_unit, cells, anchor, slot)
-        out[row] = polynomial(taylor, slot, offset)
+        value = series(load(taylor, (slot, TERMS - LANES)), offset)
+        if LANES < TERMS:
+            value = value * offset**LANES + series(load(taylor, (slot, 0)), offset)
+        out[row] = value

@@ -84,6 +84,24 @@ def _any_less(builder: Any, a: Any, b: Any) -> Any:
     return builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
+def _series(builder: Any, coefficients: Any, x: Any) -> Any:
+    """Estrin's scheme: fold the upper half onto the lower until one lane is left."""
+
+    def lanes(value: Any, first: int, count: int) -> Any:
+        places = ir.VectorType(_LANE, count)(list(range(first, first + count)))
+        return builder.shuffle_vector(value, value, places)
+
+    powers = {1: builder.extract_element(x, _LANE(0))}
+    for half in (2, 4, 8):
+        powers[half] = builder.fmul(powers[half // 2], powers[half // 2])
+    while half := coefficients.type.count // 2:
+        upper = builder.fmul(
+            lanes(coefficients, half, half), lanes(_repeat(builder, powers[half]), 0, half)
+        )
+        coefficients = builder.fadd(lanes(coefficients, 0, half), upper)
+    return builder.extract_element(coefficients, _LANE(0))
+
+
 _OPERATORS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}
 for _operator, _instruction in _OPERATORS.items():
     _define(_operator, 2, getattr(ir.IRBuilder, _instruction))
@@ -97,6 +115,8 @@ minimum, maximum = _choose("<"), _choose(">")
 #: a where the first argument is positive, else b
 where = _function(3, lambda ir, w, a, b: ir.select(ir.fcmp_ordered(">", w, _VECTOR(None)), a, b))
 total, smallest, largest = _across("fadd", ir.DoubleType()(0)), _across("fmin"), _across("fmax")
+#: The sum over the lanes of coefficient × x to the power of the lane's number.
+series = _function(2, _series, types.float64)
 any_less = _function(2, _any_less, types.boolean)
 
 
@@ -120,7 +140,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, _ = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=1)
 
     return vector(array, index), emit
 
@@ -131,7 +151,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer, _ = _address(context, builder, signature, values)
-        builder.store(values[2], builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+        builder.store(values[2], builder.bitcast(pointer, _VECTOR.as_pointer()), align=1)
 
     return types.void(array, index, value), emit
 
@@ -166,7 +186,7 @@ def load_down(typing: Any, array: Any, index: Any) -> Any:
         result = cgutils.alloca_once_value(builder, kind(None))
 
         def move(pointer: Any, lane: Any = None) -> None:
-            value = builder.load(pointer, align=4)
+            value = builder.load(pointer, align=1)
             if lane is not None:
                 value = builder.insert_element(builder.load(result), value, lane)
             builder.store(value, result)
@@ -198,7 +218,7 @@ def load_across(typing: Any, array: Any, index: Any) -> Any:
         with builder.if_else(builder.icmp_signed("==", stride, size)) as (at_once, by_lane):
             with at_once:
                 name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
-                given = [pointer, _LANE(4), mask, kind(None)]
+                given = [pointer, _LANE(1), mask, kind(None)]
                 builder.store(_call(builder, name, kind, *given), result)
             with by_lane:
                 for lane in range(LANES):
@@ -206,7 +226,7 @@ def load_across(typing: Any, array: Any, index: Any) -> Any:
                     step = builder.select(
                         inside, builder.mul(stride, stride.type(lane)), stride.type(0)
                     )
-                    value = builder.load(_moved(builder, pointer, step))
+                    value = builder.load(_moved(builder, pointer, step), align=1)
                     builder.store(
                         builder.insert_element(builder.load(result), value, _LANE(lane)), result
                     )
@@ -226,7 +246,7 @@ def store_down(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
         def move(pointer: Any, lane: Any = None) -> None:
             value = whole if lane is None else builder.extract_element(whole, lane)
-            builder.store(value, pointer, align=4)
+            builder.store(value, pointer, align=1)
 
         _down(context, builder, signature, values, move)
 

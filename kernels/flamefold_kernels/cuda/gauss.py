@@ -1,9 +1,9 @@
-"""The three stages of the fast Gauss transform. `cpu.gauss` describes them and has the formulas."""
+"""The three stages of the fast Gauss transform. `cpu.gauss` describes them."""
 
 from numba import cuda
 
 from flamefold_kernels.compiling import Array
-from flamefold_kernels.cpu.gauss import TERMS, locate, polynomial
+from flamefold_kernels.cpu.gauss import TERMS, locate
 from flamefold_kernels.cuda.launching import copies_of, kernel, launch_over, rows_and_part, scratch
 from flamefold_kernels.cuda.linear import Layout
 
@@ -86,7 +86,10 @@ def _evaluate(
     start, step, slot = rows_and_part(cuda.grid(1), layout, len(x))
     for row in range(start, len(x), step):
         slot, offset = locate(x[row], per_unit, cells, anchor, slot)
-        out[row] = polynomial(taylor, slot, offset)
+        value = 0.0
+        for term in range(TERMS - 1, -1, -1):
+            value = value * offset + taylor[slot, term]
+        out[row] = value
 
 
 def evaluate(

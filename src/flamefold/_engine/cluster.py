@@ -11,6 +11,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.layers import ArraySliceDep
 
 from flamefold._engine import groups, settings
 from flamefold._engine.devices import Array
@@ -49,7 +50,8 @@ def _name(function: Any) -> str:
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
-    return dask.delayed(OnWorker(function, settings.backend()), name=_name(function))(*arguments)
+    on_worker = dask.delayed(OnWorker(function, settings.backend()))
+    return on_worker(*arguments, dask_key_name=_name(function))
 
 
 def _local(template: Rows, chunk: Array, first_row: int) -> Rows:
@@ -65,11 +67,11 @@ class _OnChunks:
     action: Callable[..., Any]
     arguments: tuple[Any, ...]
 
-    def __call__(self, first_row: Array, *chunks: Array) -> Any:
+    def __call__(self, span: tuple[slice], *chunks: Array) -> Any:
         left = (chunk[0] if isinstance(chunk, list) else chunk for chunk in chunks)
         return self.action(
             *(
-                _local(value, next(left), int(first_row[0])) if isinstance(value, Rows) else value
+                _local(value, next(left), span[0].start) if isinstance(value, Rows) else value
                 for value in self.arguments
             )
         )
@@ -86,7 +88,7 @@ def by_chunk(
     given = [value for value in arguments if isinstance(value, Rows)]
     leader = in_row_chunks(next(rows.data for rows in given if rows.lazy))
     lengths = leader.chunks[0]
-    inputs = [da.from_array(np.cumsum([0, *lengths[:-1]]), chunks=1), (0,)]
+    inputs = [ArraySliceDep((lengths,)), (0,)]
     for place, rows in enumerate(given, 2):
         data = rows.on_host() if isinstance(rows.data, OnDisk) else rows.data
         data = data if rows.lazy else da.from_array(data, (lengths, *data.shape[1:]), name=False)

@@ -56,6 +56,10 @@ class Rows:
     def __len__(self) -> int:
         return int(self.data.shape[0])
 
+    def __sizeof__(self) -> int:
+        """Dask asks, to keep large results where they are."""
+        return int(getattr(self.data, "nbytes", 0))
+
     @property
     def width(self) -> int:
         return int(self.data.shape[1]) if self.data.ndim == 2 else 1
@@ -171,7 +175,7 @@ class Rows:
         """Some of the rows, on a device."""
         block = self.data[start:stop, ...]
         if device_of(block) is HOST:
-            block = np.require(block, self.dtype, ["A", "E"]).view()
+            block = np.asarray(block, self.dtype).view()
             block.flags.writeable = False
         elif numpy_dtype(block) != self.dtype:
             xp = device_of(block).xp

@@ -34,6 +34,10 @@ class _Region:
     found: np.ndarray
     box: np.ndarray
 
+    def __sizeof__(self) -> int:
+        """Dask asks, to run the later stages where the region is."""
+        return 3 * self.tree.points.nbytes + self.found.nbytes
+
     def points(self) -> np.ndarray:
         return np.concatenate([parcel.values for parcel in self.parcels])
 
