@@ -92,8 +92,7 @@ def test_a_compressed_array_is_inflated_once(tmp_path, monkeypatch):
         ({"X": X, "Z": X[1:, 0]}, r"'Z' has shape \(19,\)"),
         ({"X": X, "names": NAMES, "T": X[:, 0]}, "more than one column is named 'T'"),
         ({"X": X * 1j}, "'X' holds complex128"),
-        ({"X": X[:0]}, "holds no rows"),
-        ({"X": X[:, :0]}, "holds no rows"),
+        ({"X": X[:, :0]}, "holds no columns"),
         ({"p": 1.0}, "holds no array"),
     ],
 )

@@ -31,7 +31,7 @@ def test_selection(patterns, expected):
 def test_an_unknown_name_gets_the_nearest():
     with pytest.raises(ValueError, match="'y_h2'; did you mean 'Y_H2'"):
         WIDE.select("T,y_h2")
-    with pytest.raises(ValueError, match="'rho'; the columns are 'T', "):
+    with pytest.raises(ValueError, match="'rho'; choose from 'T', "):
         WIDE["rho"]
 
 

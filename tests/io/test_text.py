@@ -91,7 +91,6 @@ REFUSED = {
     "open quote": ('T,note\n1.5,ok\n2.5,"hot\n3.5,ok\n', "line 3: a quoted field"),
     "totals": ("case,T\na,1.5\nb,2.5\nTotal,4.0\n", "line 4: is a row of totals"),
     "only words": ("a,b\nc,d\n", "no column of numbers"),
-    "only a header": (HEADER, "no column of numbers"),
     "nothing": ("", "no column of numbers"),
     "latin-1": ("T °C\n1.5\n".encode("latin-1"), "not UTF-8.*--encoding"),
     "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*--encoding"),

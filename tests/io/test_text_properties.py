@@ -44,7 +44,9 @@ def outcome(path):
         table = read(path)
     except ValueError as error:
         return error
-    return repr((table.schema, table.batch().to_pydict(), table.place(len(table) - 1)))
+    return repr(
+        (table.schema, table.batch().to_pydict(), len(table) and table.place(len(table) - 1))
+    )
 
 
 @seeded

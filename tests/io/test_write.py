@@ -58,15 +58,36 @@ def test_the_analysed_columns_and_attributes_are_recorded(tmp_path, suffix):
 
 @formats
 def test_only_masked_rows_are_written_across_batches(tmp_path, suffix):
-    n = 40_000  # with 64 columns, more than one batch
+    n = 34_000  # with 64 columns, more than one batch
     rows = np.arange(n)
     late = np.ma.masked_equal(rows, n - 1)
     table = Table.from_columns({"late": late} | {f"c{i}": rows / 2 for i in range(63)})
-    mask, shares = (rows % 1000 == 999), []
+    mask, shares = (rows % 1000 != 0), []
     write(table, path := tmp_path / f"a{suffix}", mask=mask, progress=shares.append)
     assert read(path).batch().equals(table.batch().filter(mask))
     assert shares == sorted(shares)
     assert (len(shares) > 1, shares[-1]) == (True, 1)
+
+
+@formats
+def test_a_table_without_rows_reads_back(tmp_path, suffix):
+    table = Table.from_columns(COMMON)
+    write(table, path := tmp_path / f"a{suffix}", mask=np.zeros(3, bool))
+    again = read(path)
+    assert (again.names, len(again), len(again["X"])) == (table.names, 0, 0)
+    assert f"no rows in {str(path)!r}" in again.notes
+    write(table, whole := tmp_path / f"b{suffix}")
+    assert read([path, whole]).drop("source").batch().equals(table.batch())
+
+
+def test_view_types_can_be_picked_from(tmp_path):
+    columns = {
+        "a": pa.array(["x", None], pa.string_view()),
+        "b": pa.array([b"", b"y"], pa.binary_view()),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
+    for table in (read(path), Table.from_columns(columns)):
+        assert table.take(np.array([1])).batch().to_pydict() == {"a": [None], "b": [b"y"]}
 
 
 def test_other_programs_read_the_files(tmp_path):

@@ -176,3 +176,23 @@ def test_the_demo_imports_no_more_than_it_needs(tmp_path):
     assert "20,020 rows" in done.stdout
     assert all(re.match(r"\d{4}-\d\d-\d\d [\d:]{8} \w", x) for x in done.stderr.splitlines())
     assert len(io.read(tmp_path / "flamefold-demo/data.parquet")) == 20020
+
+
+def test_unnamed_columns_must_be_as_many_as_were_fitted(job, few, tmp_path):
+    np.save(tmp_path / "narrow.npy", few.X[:, 1:4])
+    np.save(tmp_path / "wide.npy", few.X[:, :4])
+    with pytest.raises(ValueError, match=r"has 4 unnamed columns, but .* fitted with 3"):
+        job(model=job(on=tmp_path / "narrow.npy"), on=tmp_path / "wide.npy")
+
+
+def test_a_transposed_matrix_is_refused_before_any_step(job, flames, tmp_path):
+    np.save(path := tmp_path / "transposed.npy", flames.X.T)
+    with pytest.raises(ValueError, match=r"20,020 columns are over the limit of 10,000.*transpose"):
+        job(on=path)
+
+
+def test_an_input_without_rows_is_inspected_but_not_run(job, tmp_path):
+    (path := tmp_path / "header.csv").write_text("T,H2\n")
+    assert [(c["name"], c["missing"]) for c in jobs.inspect(path)] == [("T", 0), ("H2", 0)]
+    with pytest.raises(ValueError, match=r"header\.csv: holds no rows"):
+        job(on=path)

@@ -27,6 +27,8 @@ MISTAKES = [
     ({"do": "mahalanobis_distance"}, "'mahalanobis' is already made"),
     ({"do": "zero_neighborhood_bins", "var": "T", "k": 2}, "at least 3"),
     ({"do": "power_transform", "transform_power": 0}, "other than 0"),
+    ({"do": "drop_rows", "where": "T", "minimum": 2, "maximum": 1}, "minimum is above maximum"),
+    ({"do": "variable_bins", "var": "T", "k": 10**6}, "at most 100,?000"),
     ({"do": "project_sources"}, "needs an earlier PCA"),
     ({"do": "DataSampler"}, "needs the option 'perc'"),
     ({"do": "DataSampler", "method": "number", "perc": 1}, "needs the option 'idx'"),
@@ -52,6 +54,9 @@ def test_mistakes(source, tmp_path, monkeypatch, step, message):
         ('[[steps]]\ndo = "PCA"', "no key 'steps'; did you mean 'step'"),
         ('[step]\ndo = "PCA"', r"\[\[step\]\]"),
         ('seed = -1\n[[step]]\ndo = "PCA"', "seed must be"),
+        pytest.param("a = " + "[" * 10**5, "nest", id="deep"),
+        pytest.param("#" * 10**6, "over the limit of 1 MB", id="long"),
+        pytest.param('[[step]]\ndo = "PCA"\n' * 1001, "over the limit of 1,000", id="many"),
     ],
 )
 def test_recipe_files_are_checked_before_the_input_is_opened(tmp_path, text, message):

@@ -286,3 +286,21 @@ def test_text_serves_as_labels(job, gaps):
     assert table.names == ("fuel", "train", "test")
     with pytest.raises(ValueError, match="over 15 digits"):
         job(count, on=io.Table.from_columns({"fuel": 2**60 + np.arange(3)}))
+
+
+def test_filled_integers_have_one_type_in_every_batch_and_snapshot(job, monkeypatch):
+    monkeypatch.setattr("flamefold.jobs.data.BATCH_VALUES", 1)
+    counts, codes = np.arange(3000) % 2, np.arange(3000) + 2**62
+    whole = io.Table.from_columns({"count": counts, "code": codes})
+    fitted = job({"do": "ReplaceMissing"}, on=whole)
+    gapped = whole.with_columns({"count": np.ma.masked_where(np.arange(3000) == 2999, counts)})
+    applied = job(model=fitted, on=gapped).table
+    assert applied.schema == fitted.table.schema
+    assert applied["filled_count"][-3:].tolist() == [1, 0, 0.5]
+    assert applied["filled_code"].tolist() == codes.tolist()
+
+
+def test_table_transformations_carry_dates_and_lists(job):
+    columns = {"x": [1.0, 2.0], "day": np.array([1, 2], "M8[D]"), "list": [[1], [2]]}
+    summary = job({"do": "AutoTransform"}, on=io.Table.from_columns(columns)).summary
+    assert (summary["added"], summary["carried"]) == (["auto_x"], ["day", "list"])

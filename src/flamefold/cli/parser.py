@@ -1,6 +1,7 @@
 """The commands and their options. Each option's name is the keyword of a Python call."""
 
 import argparse
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from flamefold._engine.settings import BACKENDS
@@ -16,10 +17,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _components(text: str) -> int | float | str:
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return text
+    if text.isdecimal() or text.lower() == "kaiser":
+        return int(text) if text.isdecimal() else text
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a count, a share below 1, or kaiser")
 
 
 def _default_job(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from flamefold.io._convert import Array, arrow_type, is_numeric
 from flamefold.io._errors import listing
+from flamefold.io._limits import check_width
 from flamefold.io._names import check_count, check_distinct, numbered
 from flamefold.io._scratch import map_file
 from flamefold.io._stacked import Stacked
@@ -42,6 +43,7 @@ class Stored:
         dtype = self.dtype if field is None else self.dtype[field]
         type = arrow_type(dtype.base, place)
         width = math.prod(self.shape[len(rows) :] + dtype.shape)
+        check_width(width, place)
         parts = [
             ArrayStore(load, (length * math.prod(rows[1:]), width), type, field).columns()
             for length, load in self.slabs
@@ -64,13 +66,14 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def take_names(arrays: dict[str, Stored]) -> list[str] | None:
+def take_names(arrays: dict[str, Stored], path: Path) -> list[str] | None:
     """Remove and return the array `names`, if it is text and there is a matrix for it to name."""
     names = arrays.get("names")
     if names is None or names.dtype.kind not in "USO" or len(names.shape) != 1:
         return None
     if not any(len(array.shape) > 1 for array in arrays.values()):
         return None
+    check_width(names.size, path)
     return [str(name) for name in arrays.pop("names").value()]
 
 
@@ -107,6 +110,7 @@ def tabulate(
             else:
                 titles = _titles(stem, len(found), names)
             columns += zip(titles, found, strict=True)
+            check_width(len(columns), label)
     check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
     numeric = [name for name, column in columns if is_numeric(column.type)]
     lists = [key for key in attributes if arrays[key].size > 1]

@@ -20,6 +20,13 @@ def is_numeric(type: pa.DataType) -> bool:
     )
 
 
+def workable(type: pa.DataType) -> pa.DataType:
+    """Arrow can neither pick rows of its view types nor fill their gaps."""
+    if pa.types.is_string_view(type):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(type) else type
+
+
 def arrow_type(dtype: np.dtype[Any], what: str) -> pa.DataType:
     """The Arrow type that holds the values of `dtype` exactly."""
     if dtype.kind in "USOT":

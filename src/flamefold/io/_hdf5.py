@@ -1,6 +1,7 @@
 """Reading HDF5: one matrix, one dataset for each variable, or Cantera's flames."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -85,7 +86,7 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table
         table = _manifest.restore(tabulate(arrays, path), manifest, path, plain=True)
     else:
         listed = [v for k, v in attributes.items() if k.rpartition("/")[2] in ("names", "columns")]
-        own = take_names(arrays) or next((v for v in listed if isinstance(v, list)), None)
+        own = take_names(arrays, path) or next((v for v in listed if isinstance(v, list)), None)
         names = options.names or (own and [str(name) for name in own])
         table = tabulate(arrays, path, names=names, main=_main_matrix(arrays, names is not None))
     linked = (file for node in datasets.values() for file in _files(node, path))
@@ -99,7 +100,8 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table
 def _short_names(keys: list[str]) -> list[str]:
     """Datasets go by their own names, and by their whole paths only where those clash."""
     short = [key.rpartition("/")[2] for key in keys]
-    return [name if short.count(name) == 1 else key for name, key in zip(short, keys, strict=True)]
+    counts = Counter(short)
+    return [name if counts[name] == 1 else key for name, key in zip(short, keys, strict=True)]
 
 
 def _main_matrix(arrays: dict[str, Stored], named: bool) -> str | None:

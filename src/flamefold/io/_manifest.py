@@ -64,7 +64,7 @@ def plain_type(field: pa.Field) -> pa.DataType:
         return pa.int32() if type.bit_width == 32 else pa.int64()
     if pa.types.is_null(type):
         return pa.float64()
-    if pa.types.is_decimal(type) or type in (pa.string(), pa.large_string(), pa.string_view()):
+    if pa.types.is_decimal(type) or type in (pa.string(), pa.large_string()):
         return pa.string()
     raise ValueError(f"column {field.name!r} holds {type}, which needs --format parquet")
 

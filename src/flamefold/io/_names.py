@@ -1,50 +1,56 @@
 """Column names: choosing them by pattern, and checking those that a file or a user gives."""
 
 import difflib
-import re
+import fnmatch
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from flamefold.io._errors import listing
 
 
-def select(names: Sequence[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
+def select(names: Collection[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
     """The names that `wanted` picks, in the order asked for, each once."""
     patterns = split_patterns(wanted, names) if isinstance(wanted, str) else wanted
     return tuple(dict.fromkeys(name for pattern in patterns for name in _match(pattern, names)))
 
 
-def split_patterns(text: str, names: Sequence[str]) -> list[str]:
+def split_patterns(text: str, names: Collection[str]) -> list[str]:
     """Split at commas, but not at those within a name such as '1,3-C4H6'."""
     pieces, patterns = text.split(","), []
+    longest = 1 + max((name.count(",") for name in names), default=0)
     while pieces:
-        runs = range(len(pieces), 1, -1)
+        runs = range(min(len(pieces), longest), 1, -1)
         run = next((n for n in runs if _matches(",".join(pieces[:n]), names)), 1)
         patterns.append(",".join(pieces[:run]))
         del pieces[:run]
     return [pattern for pattern in patterns if pattern.strip()] or [text]
 
 
-def _matches(pattern: str, names: Sequence[str]) -> list[str]:
+def _matches(pattern: str, names: Collection[str]) -> list[str]:
     for literal in (pattern, pattern.strip()):
         if literal in names:
             return [literal]
-    wild = re.escape(pattern.strip()).replace(r"\*", ".*").replace(r"\?", ".")
-    return [name for name in names if re.fullmatch(wild, name, re.DOTALL)]
+    wild = pattern.strip().replace("[", "[[]")
+    return [name for name in names if fnmatch.fnmatchcase(name, wild)] if {*"*?"} & {*wild} else []
 
 
-def _match(pattern: str, names: Sequence[str]) -> list[str]:
+def _match(pattern: str, names: Collection[str]) -> list[str]:
     if found := _matches(pattern, names):
         return found
     raise unknown(pattern.strip(), names)
 
 
-def unknown(name: str, names: Sequence[str]) -> ValueError:
+def unknown(name: str, names: Collection[str]) -> ValueError:
     """The error for a name that no column has."""
-    folded = {known.casefold(): known for known in names}
-    near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
-    hint = f"did you mean {folded[near[0]]!r}?" if near else f"the columns are {listing(names)}"
-    return ValueError(f"no column matches {name!r}; {hint}")
+    return ValueError(f"no column matches {name!r}; {nearest(name, names)}")
+
+
+def nearest(word: object, known: Collection[str]) -> str:
+    """The end of a message about a word that is not known."""
+    folded = {name.casefold(): name for name in known}
+    if near := difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.5):
+        return f"did you mean {folded[near[0]]!r}?"
+    return f"choose from {listing(known, 20)}"
 
 
 def numbered(width: int) -> list[str]:
@@ -63,7 +69,7 @@ def check_count(names: Sequence[str], width: int, place: object) -> None:
     if len(names) != width:
         raise ValueError(
             f"{place}: {len(names)} names for {width} columns; give one name for each column "
-            "with --names"
+            "with --names, one a line"
         )
 
 

@@ -15,6 +15,7 @@ from flamefold.io import _manifest
 from flamefold.io._arrays import Shape, Stored, map_array, tabulate, take_names
 from flamefold.io._convert import Array
 from flamefold.io._errors import cut_short, reading
+from flamefold.io._limits import MOST_UNPACKED
 from flamefold.io._options import Options
 from flamefold.io._scratch import Scratch
 from flamefold.io._stores import Lazy
@@ -44,6 +45,12 @@ def read_npy(path: Path, options: Options) -> list[Table]:
 
 def read_npz(path: Path, options: Options) -> list[Table]:
     with reading(path, ".npz"), zipfile.ZipFile(path) as archive:
+        packed = (m for m in archive.infolist() if m.compress_type != zipfile.ZIP_STORED)
+        if (size := sum(member.file_size for member in packed)) > MOST_UNPACKED:
+            raise ValueError(
+                f"{path}: would unpack to {size / 1e9:,.0f} GB, over the limit of "
+                f"{MOST_UNPACKED // 10**9} GB; save it uncompressed, with numpy.savez"
+            )
         arrays = {
             member.filename.removesuffix(".npy"): _open_member(path, archive, member, options)
             for member in archive.infolist()
@@ -51,7 +58,7 @@ def read_npz(path: Path, options: Options) -> list[Table]:
         }
     if manifest := arrays.pop(_manifest.KEY, None):
         return [_manifest.restore(tabulate(arrays, path), manifest.value(), path, plain=True)]
-    own_names = take_names(arrays)
+    own_names = take_names(arrays, path)
     matrices = [key for key, array in arrays.items() if len(array.shape) == 2]
     only = len(matrices) == 1 and all(len(array.shape) < 3 for array in arrays.values())
     main = "X" if "X" in matrices else matrices[0] if only else None

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from flamefold.io import _manifest
+from flamefold.io._convert import workable
 from flamefold.io._errors import reading
 from flamefold.io._join import stack
+from flamefold.io._limits import check_width
 from flamefold.io._names import cantera_state, check_distinct
 from flamefold.io._options import Options
 from flamefold.io._scratch import PIECE_BYTES, Scratch
@@ -25,6 +27,8 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
     with reading(path, "Parquet"), pq.ParquetFile(path) as file:
         schema, metadata = file.schema_arrow, file.metadata
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    schema = pa.schema([field.with_type(workable(field.type)) for field in schema], schema.metadata)
+    check_width(len(schema), path)
     check_distinct(schema.names, path, "rename one of them")
     step = max(PIECE_BYTES // (8 * len(schema) + 1), 1)
     runs: list[list[int]] = [[]]  # small row groups are decoded together
@@ -109,5 +113,6 @@ class _RowGroups(Store):
             if sum(map(len, pieces)) != self.n_rows:
                 raise EOFError("rows are missing")
         for name in names:
-            chunks = [chunk for piece in pieces for chunk in piece[name].chunks]
-            self._decoded[name] = pa.chunked_array(chunks, self._schema.field(name).type)
+            type = self._schema.field(name).type
+            chunks = [chunk for piece in pieces for chunk in piece[name].cast(type).chunks]
+            self._decoded[name] = pa.chunked_array(chunks, type)

@@ -1,12 +1,15 @@
 """Opening one input or several as a table."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from flamefold.io._blastnet import read_blastnet
+from flamefold.io._errors import listing
 from flamefold.io._join import stack, with_source
+from flamefold.io._limits import check_width
 from flamefold.io._names import check_distinct
 from flamefold.io._numpy import read_npy, read_npz
 from flamefold.io._options import Options
@@ -67,10 +70,12 @@ def read(
     options = Options(room, names, delimiter, decimal, skip_rows, encoding)
 
     parts = [part for path in inputs for part in _reader(path)(_entry(path), options)]
+    if bare := [part._origins[0].label for part in parts if not part.names]:
+        raise ValueError(f"{bare[0]}: holds no columns; check that it was saved completely")
     table = stack([with_source(part) for part in parts] if len(parts) > 1 else parts)
     table = replace(table, source=table.names[-1] if len(parts) > 1 else None)
-    if not len(table):
-        raise ValueError(f"{inputs[0]}: holds no rows; check that it was saved completely")
+    if empty := [part._origins[0].label for part in parts if not len(part)]:
+        table = replace(table, notes=(*table.notes, f"no rows in {listing(empty)}"))
     if names is not None and not any(name in table or f"X_{name}" in table for name in names):
         unused = f"{inputs[0]}: names its own columns, so --names was not used"
         table = replace(table, notes=(*table.notes, unused))
@@ -87,10 +92,15 @@ def _check_each_once(inputs: list[Path]) -> None:
 
 
 def _read_names(path: Path, encoding: str | None) -> list[str]:
+    """One name a line, perhaps in a spreadsheet's quotes, among empty lines and comments."""
     from flamefold.io._text.blocks import read_blocks
 
-    text = "".join(block.text for block in read_blocks(path, encoding))
-    return [line.strip() for line in text.split("\n") if line.strip()]
+    names: list[str] = []
+    for block in read_blocks(path, encoding):
+        lines = (line.strip(" \t,;") for line in block.text.split("\n"))
+        names += (line for line in lines if line and not re.match(r"#(\s|$)", line))
+        check_width(len(names), path)
+    return [n[1:-1].replace('""', '"') if re.fullmatch('".+"', n) else n for n in names]
 
 
 def _entry(path: Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy
+from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy, workable
 from flamefold.io._matrix import Matrix, as_matrix
 from flamefold.io._names import select, unknown
 from flamefold.io._stores import (
@@ -98,7 +98,7 @@ class Table:
 
         Only `*` and `?` are special, and a column's exact name always means that column.
         """
-        return select(self.names, patterns)
+        return select(self._columns, patterns)
 
     def matrix(self, names: Names | None = None) -> Array | Matrix:
         """Columns (by default the analysed ones) as floats: a view if possible, else a Matrix."""
@@ -169,7 +169,7 @@ class Table:
 
     def drop(self, names: Names) -> "Table":
         """All columns but these."""
-        dropped = self.select(names)
+        dropped = set(self.select(names))
         return self.keep(name for name in self.names if name not in dropped)
 
     def place(self, row: int) -> str:
@@ -207,4 +207,4 @@ def _column(name: str, values: Any) -> Column:
             return Column(ArrayStore(Lazy(_read_only, values), (len(values), 1), type), 0)
     if not isinstance(values, pa.ChunkedArray):
         values = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
-    return Column(ArrowStore([values]), 0)
+    return Column(ArrowStore([values.cast(workable(values.type))]), 0)

@@ -9,7 +9,7 @@ import numpy as np
 from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike
 from flamefold.io._table import Table
-from flamefold.io._writers import Rows, write_csv, write_hdf5, write_npz, write_parquet
+from flamefold.io._writers import Batches, write_csv, write_hdf5, write_npz, write_parquet
 
 FORMATS = {"parquet": ".parquet", "hdf5": ".h5", "npz": ".npz", "csv": ".csv"}
 WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5, "npz": write_npz, "csv": write_csv}
@@ -44,10 +44,11 @@ def write(
             raise ValueError(
                 f"mask must be {len(table)} booleans, not {mask.dtype} of shape {mask.shape}"
             )
+        table = table.take(np.flatnonzero(mask))
     path.parent.stat()  # so that a missing folder is reported by its own name
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
-        WRITERS[format](Rows(table, mask, progress or (lambda share: None)), partial)
+        WRITERS[format](Batches(table, progress or bool), partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold.io import _manifest
-from flamefold.io._convert import Array, to_arrow
+from flamefold.io._convert import Array
 from flamefold.io._table import Table
 from flamefold.io._threads import map_ahead
 
@@ -21,15 +21,11 @@ BATCH_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
-class Rows:
-    """The rows of a table that are to be written."""
+class Batches:
+    """A pass over a table's rows, which tells `progress` the share that is done."""
 
     table: Table
-    mask: Array | None
-    progress: Callable[[float], object]
-
-    def __len__(self) -> int:
-        return len(self.table) if self.mask is None else int(np.count_nonzero(self.mask))
+    progress: Callable[[float], object] = bool
 
     def map(
         self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES, threads: int = 2
@@ -37,25 +33,22 @@ class Rows:
         """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
         n_rows, step = len(self.table), max(size // (8 * len(self.table.names)), 1024)
 
-        def work(start: int) -> list[T]:
-            batch = self.table.batch(start, start + step)
-            if self.mask is not None:
-                batch = batch.filter(to_arrow(self.mask[start : start + step]))
-            return [prepare(batch)] if len(batch) else []
+        def work(start: int) -> T:
+            return prepare(self.table.batch(start, start + step))
 
         starts = range(0, n_rows, step)
         for start, prepared in zip(starts, map_ahead(work, starts, threads), strict=True):
-            yield from prepared
+            yield prepared
             self.progress(min(start + step, n_rows) / n_rows)
 
 
-def write_parquet(rows: Rows, path: Path) -> None:
+def write_parquet(rows: Batches, path: Path) -> None:
     """Floats are stored as they are: encoding and compressing them takes long and saves little."""
     import pyarrow.parquet as pq
 
     table = rows.table
-    floats = [field.name for field in table.schema if pa.types.is_floating(field.type)]
-    others = [name for name in table.names if name not in floats]
+    floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}
+    others = sorted({*table.names} - floats)
     # Floats that cannot be null are written faster, as they need no definition levels.
     fields = [
         field.with_nullable(not (field.name in floats and column.complete))
@@ -79,7 +72,7 @@ def write_parquet(rows: Rows, path: Path) -> None:
             file.write_batch(batch)
 
 
-def write_csv(rows: Rows, path: Path) -> None:
+def write_csv(rows: Batches, path: Path) -> None:
     from flamefold.io._text.writer import check_writable, format_header, format_rows
 
     check_writable(rows.table.schema)
@@ -114,7 +107,7 @@ class _Unfailing(io.FileIO):
             raise self._failure
 
 
-def write_hdf5(rows: Rows, path: Path) -> None:
+def write_hdf5(rows: Batches, path: Path) -> None:
     """One contiguous dataset for each column, which readers can memory-map."""
     import h5py
 
@@ -131,7 +124,7 @@ def write_hdf5(rows: Rows, path: Path) -> None:
 
     with _Unfailing(path, "w+") as raw, h5py.File(raw, "w", track_order=True) as file:
         file.attrs[_manifest.KEY] = _manifest.describe(rows.table)
-        start, shape = 0, (len(rows),)
+        start, shape = 0, (len(rows.table),)
         datasets = {
             member: file.create_dataset(member, shape, _dtype(type) or h5py.string_dtype())
             for member, type in zip(members, types, strict=True)
@@ -147,28 +140,28 @@ def write_hdf5(rows: Rows, path: Path) -> None:
     raw.check()
 
 
-def write_npz(rows: Rows, path: Path) -> None:
+def write_npz(rows: Batches, path: Path) -> None:
     """One uncompressed vector for each column. A zip file takes them one after the other."""
     schema = rows.table.schema
     types = [_manifest.plain_type(field) for field in schema]
     with zipfile.ZipFile(path, "w") as archive:
         for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
-            column = Rows(rows.table.keep([name]), rows.mask, lambda share: None)
+            column = Batches(rows.table.keep([name]))
             _npz_column(archive, _manifest.member_name(name), column, type)
             rows.progress(done / len(schema))
         with archive.open(f"{_manifest.KEY}.npy", "w") as file:
             np.save(file, np.bytes_(_manifest.describe(rows.table)))
 
 
-def _npz_column(archive: zipfile.ZipFile, member: str, column: Rows, type: pa.DataType) -> None:
-    nulls = []
+def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa.DataType) -> None:
+    nulls, shape = [], (len(column.table),)
 
     def values(batch: pa.RecordBatch) -> Array:
         nulls.append(batch.column(0).null_count)
         return _manifest.plain_values(batch.column(0), type)
 
     def save(member: str, dtype: str, prepare: Callable[[pa.RecordBatch], Array]) -> None:
-        header: dict[str, Any] = {"descr": dtype, "fortran_order": False, "shape": (len(column),)}
+        header: dict[str, Any] = {"descr": dtype, "fortran_order": False, "shape": shape}
         with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
             np.lib.format.write_array_header_1_0(file, header)
             for piece in column.map(lambda batch: prepare(batch).astype(dtype, copy=False), size):

@@ -51,7 +51,7 @@ class _OnPart:
             if not layer.names:
                 table = table.take(piece)
             elif isinstance(piece, pa.Table):
-                table = table.with_columns(by_name(piece.cast(layer)))
+                table = table.with_columns(by_name(piece))
             else:
                 table = table.with_matrix(layer.names, piece)
         return self.function(table, self.first_row)
@@ -175,8 +175,7 @@ class ClusterData(Data):
     ) -> None:
         made = self._each(lambda t, first: extension(t, function, columns, first, new), columns)
         pieces = _finished(made)
-        schemas = dask.compute(*(piece.schema for piece in pieces))
-        self._lay(pa.unify_schemas(schemas, promote_options="permissive"), pieces)
+        self._lay(pieces[0].schema.compute(), pieces)
 
     def keep(self, labels: Rows) -> None:
         blocks = in_row_chunks(labels.data == 0, self._lengths).to_delayed()

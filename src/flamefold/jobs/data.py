@@ -26,6 +26,10 @@ def is_text(type: pa.DataType) -> bool:
     return "string" in str(type) and not pa.types.is_nested(type)
 
 
+def has_levels(type: pa.DataType) -> bool:
+    return is_text(type) or pa.types.is_boolean(type) or pa.types.is_dictionary(type)
+
+
 def over_batches(
     table: io.Table, function: OnBatch[T], columns: Sequence[str], first_row: int, width: int = 0
 ) -> Iterator[T]:
@@ -43,10 +47,10 @@ def extension(
     new: Sequence[str],
     keep: Callable[[pa.Table], pa.Table] = lambda piece: piece,
 ) -> pa.Table:
-    """The columns that a function makes. Integers become floats if they do in any batch."""
+    """The columns that a function makes, with the same types in every batch."""
     made = over_batches(table, function, columns, first_row, len(new))
     pieces = [keep(pa.Table.from_arrays(arrays, list(new))) for arrays in made]
-    return pa.concat_tables(pieces, promote_options="permissive")
+    return pa.concat_tables(pieces)
 
 
 class Data(ABC):
@@ -170,5 +174,5 @@ class LocalData(Data):
         io.write(self._table.keep(columns).with_analysed(analysed), path, progress=advance)
 
 
-def by_name(table: pa.Table) -> dict[str, Any]:
+def by_name(table: pa.Table | pa.RecordBatch) -> dict[str, Any]:
     return dict(zip(table.column_names, table.columns, strict=True))

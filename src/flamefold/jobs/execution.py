@@ -14,7 +14,7 @@ from flamefold import io
 from flamefold._engine import NotFiniteError, dispatched, settings
 from flamefold.io._scratch import Scratch
 from flamefold.jobs import cluster, memory
-from flamefold.jobs.data import Data, LocalData
+from flamefold.jobs.data import Data, LocalData, has_levels
 from flamefold.jobs.folder import Folder, output_folder
 from flamefold.jobs.job import Job
 from flamefold.jobs.model import Model
@@ -49,7 +49,7 @@ class Execution:
                 self.source if self.model else None, self.seed, self.request.budget
             )
             table = self._read(folder)
-            start = self.model.start if self.model else self._start(table)
+            start = self.model.start_on(table.names) if self.model else self._start(table)
             data = self._place(table, folder, self._plan(table, start, folder))
             names = Names(table.names, start, self.request.prefix)
             job = Job(data, names, self.seed, self.model.states if self.model else None)
@@ -88,6 +88,9 @@ class Execution:
                 table = io.read(
                     asked.paths, scratch=self._scratch(folder), memory=room, **asked.reading
                 )
+        if not len(table):
+            place = table.files[0] if table.files else "the table"
+            raise ValueError(f"{place}: holds no rows; check that it was saved completely")
         folder.check(table.files)
         return table
 
@@ -95,8 +98,8 @@ class Execution:
         with within("columns"):
             chosen = self.recipe.columns
             analysed = table.analysed if chosen is None else table.select(chosen)
-        others = {*table.numeric, table.source}
-        text = [name for name in table.names if name not in others and chosen is None]
+        levels = (f.name for f in table.schema if has_levels(f.type))
+        text = [name for name in levels if name != table.source and chosen is None]
         return Start(list(table.names), list(analysed), text)
 
     def _plan(self, table: io.Table, start: Start, folder: Folder) -> int:
@@ -137,7 +140,8 @@ class Execution:
                 text = re.sub(
                     r"(?<= at )row (\d+)", lambda n: job.data.place(int(n[1])), str(error)
                 )
-                raise ValueError(f"{call}: {text}") from None
+                cause = f" ({caught[0].message})" if caught else ""
+                raise ValueError(f"{call}: {text}{cause}") from None
         for warning in caught:
             self.progress.note(f"{call}: {warning.message}")
         added = job.names.close(call.step.name)
@@ -148,7 +152,7 @@ class Execution:
         names, path = job.names, folder.new / self.request.data_file
         every = [*job.data.source.names, *names.made.values()]
         columns = [column for column in every if column not in names.omitted]
-        analysed = [column for column in names.analysed if column in columns]
+        analysed = [c for c in names.analysed if names.has(c) and c not in names.omitted]
         with (
             self.progress.stage("writing") as advance,
             warnings.catch_warnings(),

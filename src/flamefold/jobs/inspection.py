@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from flamefold import io
 from flamefold._engine import as_rows
 from flamefold._summaries.present import present_moments
-from flamefold.io._writers import Rows
+from flamefold.io._writers import Batches
 from flamefold.jobs.progress import printable
 
 Description = dict[str, Any]
@@ -19,11 +19,11 @@ def _survey(values: pa.Array) -> tuple[int, list[Any]]:
     values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
     values = values.cast(pa.float32()) if values.type == pa.float16() else values
     missing = pc.is_null(values, nan_is_null=True).true_count
-    if missing == len(values) or pa.types.is_nested(values.type):
+    values = values.cast(pa.int64()) if pa.types.is_duration(values.type) else values
+    try:
+        return missing, list(pc.min_max(values).as_py().values()) * (missing < len(values))
+    except pa.ArrowNotImplementedError:
         return missing, []
-    if pa.types.is_duration(values.type):
-        values = values.cast(pa.int64())
-    return missing, list(pc.min_max(values).as_py().values())
 
 
 def inspect(inputs: Any, **reading: Any) -> list[Description]:
@@ -33,11 +33,11 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
     `analysed` by default and `constant`, by the measure of `remove_constant_vars`.
     """
     table = inputs if isinstance(inputs, io.Table) else io.read(inputs, **reading)
-    batches = Rows(table, None, lambda share: None).map(lambda b: list(map(_survey, b.columns)))
-    numeric = table.numeric
+    batches = Batches(table).map(lambda batch: list(map(_survey, batch.columns)))
+    numeric = table.numeric if len(table) else ()
     parts = present_moments(as_rows(table.matrix(numeric))) if numeric else []
     summaries, described = dict(zip(numeric, parts, strict=True)), []
-    for field, surveys in zip(table.schema, zip(*batches, strict=True), strict=True):
+    for field, *surveys in zip(table.schema, *batches, strict=True):
         ends = [end for _, extremes in surveys for end in extremes]
         low, high = min(ends, default=None), max(ends, default=None)
         summary = summaries.get(field.name) if ends else None

@@ -1,10 +1,12 @@
 """`model.npz`: a recipe with what its steps fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from flamefold import storage
+from flamefold.io._names import numbered
 from flamefold.jobs.job import State
 from flamefold.jobs.names import Start
 from flamefold.jobs.options import within
@@ -16,6 +18,16 @@ class Model:
     recipe: Recipe
     start: Start
     states: list[State]
+
+    def start_on(self, inputs: Sequence[str]) -> Start:
+        """Columns without names can be matched only by place, and so must be as many."""
+        fitted, given = ({*names} & {*numbered(len(names))} for names in (self.start.known, inputs))
+        if "X1" in fitted and fitted < given:
+            raise ValueError(
+                f"the input has {len(given)} unnamed columns, but the model was fitted with "
+                f"{len(fitted)}; name them with --names"
+            )
+        return self.start
 
     def save(self, path: Path) -> None:
         recipe, columns = self.recipe.written(), self.start._asdict()

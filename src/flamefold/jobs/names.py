@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from flamefold.io._errors import listing
-from flamefold.io._names import select, split_patterns
-from flamefold.jobs.options import nearest
+from flamefold.io._names import nearest, select, split_patterns
 
 
 class Start(NamedTuple):
@@ -56,7 +55,7 @@ class Names:
         """Names, patterns and `@step`, for the columns that the latest such step made."""
         if wanted is None:
             return list(self.analysed)
-        visible, found = list(dict.fromkeys([*self.known, *self.made])), []
+        visible, found = dict.fromkeys([*self.known, *self.made]), []
         for pattern in split_patterns(wanted, visible) if isinstance(wanted, str) else wanted:
             try:
                 found += self._by_step.get(pattern.strip()) or [

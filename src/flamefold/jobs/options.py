@@ -1,15 +1,16 @@
 """The kinds of option that a step can declare, each a type with its check."""
 
-import difflib
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any
 
 from flamefold._engine import integer, number
-from flamefold._summaries.bins import MOST_BINS
 from flamefold._summaries.scales import SCALES
+from flamefold.io._names import nearest
+
+MOST_BINS = 100_000  # Each one has its entries in summary.json.
 
 #: Takes an option's key and value, and returns the value as the step wants it or raises.
 Check = Callable[[str, Any], Any]
@@ -22,14 +23,6 @@ def within(place: object) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{place}: {error}") from None
-
-
-def nearest(word: object, known: Collection[str]) -> str:
-    """The end of a message about a word that is not known."""
-    folded = {name.casefold(): name for name in known}
-    if near := difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.5):
-        return f"did you mean {folded[near[0]]!r}?"
-    return f"choose from {', '.join(map(repr, known))}"
 
 
 def one_of(*allowed: str) -> Check:

@@ -9,13 +9,17 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+from flamefold.io._limits import SWAPPED
+from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import nearest, some_columns, whole, within
+from flamefold.jobs.options import some_columns, whole, within
 from flamefold.jobs.registry import Options, Step
 from flamefold.jobs.steps import STEPS
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 KEYS = ("step", "columns", "seed")
+MOST_STEPS, WIDEST_STEP = 1000, 10_000
+LARGEST_RECIPE, LARGEST_SUMMARY = 10**6, 10**9  # bytes
 
 
 class Call(NamedTuple):
@@ -41,9 +45,13 @@ class Recipe:
         for call in self.calls:
             with within(call):
                 options = call.step.resolved(call.options, names)
+                if (widest := max(widest, len(options.get("columns", ())))) > WIDEST_STEP:
+                    raise ValueError(
+                        f"{widest:,} columns are over the limit of {WIDEST_STEP:,} for a step; "
+                        f"choose fewer with --columns or, {SWAPPED}"
+                    )
                 call.step.plan(names, options)
             names.close(call.step.name)
-            widest = max(widest, len(options.get("columns", ())))
         return widest
 
     def written(self) -> dict[str, Any]:
@@ -72,13 +80,25 @@ def read_recipe(recipe: RecipeLike) -> Recipe:
     if not isinstance(recipe, str | os.PathLike):
         return _checked(recipe if isinstance(recipe, Mapping) else {"step": recipe})
     with within(path := Path(recipe)):
-        text = path.read_text("utf-8-sig")
-        if path.suffix.lower() != ".json":
-            return _checked(tomllib.loads(text))
-        summary = json.loads(text)
-        if not (isinstance(summary, dict) and isinstance(summary.get("recipe"), dict)):
-            raise ValueError("is not the summary.json of a job")
-        return _checked(summary["recipe"])
+        try:
+            return _checked(_parsed(path))
+        except UnicodeDecodeError:
+            raise ValueError("is not UTF-8 text; save it as that") from None
+        except RecursionError:
+            raise ValueError("its lists or tables are nested too deeply") from None
+
+
+def _parsed(path: Path) -> Mapping[str, Any]:
+    is_summary = path.suffix.lower() == ".json"
+    if path.stat().st_size > (most := LARGEST_SUMMARY if is_summary else LARGEST_RECIPE):
+        raise ValueError(f"is over the limit of {most // 10**6:,} MB")
+    text = path.read_text("utf-8-sig")
+    if not is_summary:
+        return tomllib.loads(text)
+    summary = json.loads(text)
+    if not (isinstance(summary, dict) and isinstance(summary.get("recipe"), dict)):
+        raise ValueError("is not the summary.json of a job")
+    return dict(summary["recipe"])
 
 
 def _checked(recipe: Mapping[str, Any]) -> Recipe:
@@ -88,6 +108,8 @@ def _checked(recipe: Mapping[str, Any]) -> Recipe:
     steps, columns, seed = map(recipe.get, KEYS)
     if not (isinstance(steps, list | tuple) and steps):
         raise ValueError("a recipe needs steps, each under a line [[step]]; see `flamefold recipe`")
+    if len(steps) > MOST_STEPS:
+        raise ValueError(f"{len(steps):,} steps are over the limit of {MOST_STEPS:,}")
     calls: list[Call] = []
     for number, given in enumerate(steps, 1):
         with within(f"step {number}"):

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import Check, nearest, one_column, some_columns, within
+from flamefold.jobs.options import Check, one_column, some_columns, within
 
 Findings = dict[str, Any]
 Options = dict[str, Any]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import io
+from flamefold.io._read import PathLike
 from flamefold.jobs import memory
 from flamefold.jobs.options import one_of
 
-PathLike = str | os.PathLike[str]
 Inputs = PathLike | Iterable[PathLike] | io.Table
 
 

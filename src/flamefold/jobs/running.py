@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from flamefold.io._read import PathLike
 from flamefold.jobs.execution import Execution
 from flamefold.jobs.model import Model
 from flamefold.jobs.recipe import RecipeLike, default_recipe, read_recipe
-from flamefold.jobs.request import Inputs, PathLike, Request
+from flamefold.jobs.request import Inputs, Request
 from flamefold.jobs.summary import Summary
 
 

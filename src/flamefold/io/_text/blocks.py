@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold.io._errors import reading
+from flamefold.io._limits import LONGEST_LINE, SWAPPED
 
 BLOCK_SIZE = 2**22  # characters
 BLANKS = " "  # as a delimiter, stands for any run of spaces and tabs
@@ -51,7 +52,7 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
             raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
         line = 1
         try:
-            while text := _whole_rows(file):
+            while text := _whole_rows(file, path):
                 if "\0" in text:
                     raise ValueError(f"{path}: holds binary data; if it is text, {remedy}")
                 yield Block(line, text.removeprefix("\ufeff") if line == 1 else text)
@@ -70,11 +71,19 @@ def _count_lines(text: str) -> int:
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def _whole_rows(file: io.TextIOWrapper) -> str:
+def _whole_rows(file: io.TextIOWrapper, path: Path) -> str:
     """About a block of text, which ends at a line end outside quotes."""
-    lines = [file.read(BLOCK_SIZE) + file.readline()]
+
+    def next_line() -> str:
+        if len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
+            raise ValueError(
+                f"{path}: has a line over the limit of {LONGEST_LINE:,} characters; {SWAPPED}"
+            )
+        return line
+
+    lines = [file.read(BLOCK_SIZE) + next_line()]
     quotes = lines[0].count('"') if '"' in lines[0] else 0
-    while quotes % 2 and len(lines) < 10_000 and (line := file.readline()):
+    while quotes % 2 and len(lines) < 10_000 and (line := next_line()):
         lines.append(line)
         quotes += line.count('"')
     return "".join(lines)

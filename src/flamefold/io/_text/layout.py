@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from flamefold.io._limits import check_width
 from flamefold.io._options import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
 from flamefold.io._text.header import column_names
@@ -40,18 +41,23 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     given = SPOKEN.get(options.delimiter or "", options.delimiter)
     choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
     samples = {delimiter: _sample(head, delimiter) for delimiter in choices}
+    check_width(max((len(r.fields) for s in samples.values() for r in s), default=0), path)
     delimiter = max(choices, key=lambda delimiter: _merit(samples[delimiter], delimiter))
     width = _width(samples[delimiter])
     records = [record for record in samples[delimiter] if not _is_comment(record, width)]
 
     table = [record.fields for record in records if len(record.fields) == width]
     numeric = [i for i, cells in enumerate(zip(*table, strict=True)) if _holds_numbers(cells)]
-    if not numeric:
+    if numeric:
+        start = _first_row(records, width, numeric, options.skip_rows is not None)
+        first_line = records[start].line
+    elif len(records) == 1:  # a header without rows
+        start, first_line = 1, records[0].line + 1 + "".join(records[0].fields).count("\n")
+    else:
         raise ValueError(
             f"{path}: holds no column of numbers; if it should, check --delimiter and --skip-rows"
         )
-    start = _first_row(records, width, numeric, options.skip_rows is not None)
-    rows, first_line = records[start:], records[start].line
+    rows = records[start:]
     comments = [r for r in samples[delimiter] if r.line < first_line and _is_comment(r, width)]
     names, titles = column_names(path, records[:start], comments, rows, delimiter, width, options)
 

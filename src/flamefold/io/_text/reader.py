@@ -65,10 +65,12 @@ def read_text(path: Path, options: Options) -> list[Table]:
             except NotANumber as error:
                 row, field = error.args
                 raise not_a_number(layout, line(row), index, field) from None
-        column = pa.chunked_array(chunks)
+        column = pa.chunked_array(chunks or [pa.nulls(0)])
         if index not in layout.unnamed or column.type != pa.null():  # else a stray separator
             columns[name] = column
 
+    if not columns:
+        raise ValueError(f"{path}: holds no column of numbers; check that it was saved completely")
     table = Table(
         dict(zip(columns, ArrowStore(list(columns.values())).columns(), strict=True)),
         files=(path,),
@@ -77,7 +79,7 @@ def read_text(path: Path, options: Options) -> list[Table]:
     )
     row_index = layout.names[0] if 0 in layout.unnamed else None  # as pandas and R write it
     numeric = [name for name in table.numeric if name != row_index]
-    if not numeric:
+    if len(table) and not numeric:
         raise ValueError(f"{path}: no column holds only numbers; check --delimiter and --decimal")
     _check_no_totals(table)
     empty = [name for name, column in columns.items() if column.type == pa.null()]
@@ -90,9 +92,10 @@ def read_text(path: Path, options: Options) -> list[Table]:
 
 def _check_no_totals(table: Table) -> None:
     """Refuse a spreadsheet's last row of sums, which would pass for a state."""
-    last = len(table) - 1
+    if (last := len(table) - 1) < 2:
+        return
     labels = [column[0] for column in table.batch(last).columns if column.type == pa.string()]
-    if last < 2 or not any(re.match(r"(?i)(grand )?(total|sum)", str(text)) for text in labels):
+    if not any(re.match(r"(?i)(grand )?(total|sum)", str(text)) for text in labels):
         return
     for name in table.numeric:
         values = table[name]

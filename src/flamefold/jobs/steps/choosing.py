@@ -92,13 +92,18 @@ def label_rows(
     return vector.map(_label, None if low is high is None else limits, keep, dtype=np.int8)
 
 
-@step()
+def _limits_ascend(options: Options) -> None:
+    if None not in (limits := (options["minimum"], options["maximum"])) and limits[0] > limits[1]:
+        raise ValueError("minimum is above maximum, so no row lies between them")
+
+
+@step(agree=_limits_ascend)
 def keep_rows(job: Job, where: Column, minimum: Limit = None, maximum: Limit = None) -> Findings:
     """Keep only the rows where a column is true, or lies from `minimum` to `maximum`."""
     return job.keep(label_rows(job, where, minimum, maximum))
 
 
-@step()
+@step(agree=_limits_ascend)
 def drop_rows(job: Job, where: Column, minimum: Limit = None, maximum: Limit = None) -> Findings:
     """Drop the rows where a column is true, or lies from `minimum` to `maximum`."""
     return job.keep(label_rows(job, where, minimum, maximum, keep=False))

@@ -76,40 +76,33 @@ def pca(
     }
 
 
-def _sources(names: Names, source_prefix: str) -> list[str]:
-    """The source term of each column of the latest PCA."""
-    wanted = [source_prefix + names.bare(column) for column in names.decomposed]
-    visible = {*names.known, *names.made}
-    return [name for name in wanted if name in visible]
+def _prefixed(names: Names, prefix: str, columns: list[str] | None = None) -> list[str]:
+    """A name for each of the columns, by default those of the latest PCA."""
+    return [prefix + names.bare(column) for column in columns or names.decomposed]
 
 
 def _plan_sources(names: Names, options: Options) -> None:
-    if not _sources(names, options["source_prefix"]):
-        example = options["source_prefix"] + names.bare(names.decomposed[0])
-        raise ValueError(f"source_prefix: there is no source term such as {example!r}")
-    names.add(options["source_prefix"] + names.bare(column) for column in names.find("@PCA"))
+    wanted = _prefixed(names, options["source_prefix"])
+    if not {*wanted} & {*names.known, *names.made}:  # Those without one may yet be set aside.
+        raise ValueError(f"source_prefix: there is no source term such as {wanted[0]!r}")
+    names.add(_prefixed(names, options["source_prefix"], names.find("@PCA")))
 
 
 @step(after=("PCA",), plan=_plan_sources)
 def project_sources(job: Job, source_prefix: Name = "S_") -> None:
     """Add `S_PC1`, …: the source terms `S_T`, … projected with the fitted scales, not centred."""
-    names = job.names
-    wanted = [source_prefix + names.bare(column) for column in names.decomposed]
-    if absent := [name for name in wanted if name not in _sources(names, source_prefix)]:
-        raise ValueError(f"every column of the PCA needs a source term: {listing(absent)} is not")
+    names, wanted = job.names, _prefixed(job.names, source_prefix)
+    if absent := sorted({*wanted} - {*names.known, *names.made}):
+        raise ValueError(f"every column of the PCA needs a source term; missing: {listing(absent)}")
     scores = job.earlier("PCA")["pca"].transform(job.rows(names.find(wanted)), nocenter=True)
-    job.add([source_prefix + names.bare(column) for column in names.find("@PCA")], scores)
+    job.add(_prefixed(names, source_prefix, names.find("@PCA")), scores)
 
 
-def _rebuilt(names: Names, prefix: str) -> list[str]:
-    return [prefix + names.bare(column) for column in names.decomposed]
-
-
-@step(after=("PCA",), plan=lambda names, options: names.add(_rebuilt(names, options["prefix"])))
+@step(after=("PCA",), plan=lambda names, options: names.add(_prefixed(names, options["prefix"])))
 def reconstruct(job: Job, prefix: Name = "reconstructed_") -> None:
     """Add the columns of the latest PCA, as its kept components rebuild them."""
     values = job.earlier("PCA")["pca"].reconstruct(job.rows(job.names.find("@PCA")))
-    job.add(_rebuilt(job.names, prefix), values)
+    job.add(_prefixed(job.names, prefix), values)
 
 
 @step(after=("PCA",))

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._engine import Array
-from flamefold.io._convert import to_arrow
+from flamefold.io._convert import to_arrow, to_numpy
 from flamefold.jobs import options as kinds
-from flamefold.jobs.data import SPARE, Data
+from flamefold.jobs.data import SPARE, Data, by_name
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
@@ -143,14 +143,32 @@ class _Columns:
         return found.rename_columns(names)
 
 
+def _gaps_and_sizes(batch: pa.RecordBatch, first_row: int) -> list[tuple[bool, bool]]:
+    return [(c.null_count > 0, bool((abs(to_numpy(c) / 2**53) >= 1).any())) for c in batch.columns]
+
+
+def _schema(fitted: Any, table: _Columns) -> pa.Schema:
+    """The results' types in every batch, found from a row with a gap in each column of integers.
+
+    Those that floats would round are spared, unless they do have a gap.
+    """
+    row = by_name(table.batch(0, 1))
+    if integers := [name for name, values in row.items() if pa.types.is_integer(values.type)]:
+        found = table.data.survey(_gaps_and_sizes, [table.columns[name] for name in integers])
+        for name, (has_gap, is_large) in zip(integers, np.any(found, axis=0), strict=True):
+            row[name] = pa.nulls(1, row[name].type) if has_gap or not is_large else row[name]
+    return fitted.transform_batch(pa.record_batch(row), 0).schema
+
+
 def _made(
-    fitted: Any, inputs: list[str], outputs: list[str], batch: pa.RecordBatch, first_row: int
+    fitted: Any, inputs: list[str], outputs: pa.Schema, batch: pa.RecordBatch, first_row: int
 ) -> list[pa.Array]:
     """The new columns, and a label for each row that is −1 if it is to be removed."""
     batch = batch.rename_columns(inputs)
     kept = fitted.kept_rows(batch) if hasattr(fitted, "kept_rows") else None
     labels = np.zeros(len(batch), np.int8) if kept is None else kept.astype(np.int8) - 1
-    return [*fitted.transform_batch(batch, first_row).select(outputs).columns, to_arrow(labels)]
+    made = fitted.transform_batch(batch, first_row).select(outputs.names).cast(outputs, safe=False)
+    return [*made.columns, to_arrow(labels)]
 
 
 def _transform(
@@ -173,7 +191,8 @@ def _transform(
     outputs = [name for name in fitted.get_feature_names_out() if name not in copied]
 
     added = names.add(prefix * (n in changed or kind != "AutoTransform") + n for n in outputs)
-    job.data.extend(partial(_made, fitted, list(known), outputs), columns, [*added, SPARE])
+    schema = pa.schema(map(_schema(fitted, table).field, outputs))
+    job.data.extend(partial(_made, fitted, list(known), schema), columns, [*added, SPARE])
     old = [known[name] for name in changed]
     if kind == "PrincipalComponents":  # As with the step PCA, the variables stay the analysed ones.
         job.view.axes = [*added, *old][:2]
