@@ -11,6 +11,7 @@ import tracemalloc
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import dask
 import dask.array as da
@@ -19,7 +20,7 @@ import pandas as pd
 import polars as pl
 from KDEpy import FFTKDE
 from scipy.spatial import cKDTree
-from sklearn import covariance, decomposition, impute, model_selection, pipeline, preprocessing
+from sklearn import decomposition, impute, model_selection, pipeline, preprocessing
 
 import flamefold as ff
 from flamefold import tables
@@ -69,7 +70,10 @@ def by_scipy(X, k):
 
 
 def mahalanobis(X):
-    return covariance.EmpiricalCovariance().fit(X).mahalanobis(X)
+    deviations = np.asarray(X) - np.mean(np.asarray(X), axis=0)
+    values, vectors = np.linalg.eigh(deviations.T @ deviations)
+    white = deviations @ (vectors / np.sqrt(np.abs(values)))
+    return np.sqrt(np.einsum("ij,ij->i", white, white))
 
 
 def partition(X):
@@ -199,21 +203,16 @@ def is_swept(name, rows, width, case):
     return width == 3 or not name.startswith(ONE_COLUMN)
 
 
-def seconds(call, X):
-    """The best of as many rounds as fit in a tenth of a second, after one that may compile."""
+def seconds(call, X, patience=np.inf):
+    """The best round. The first may compile, so there is a second unless it tried the patience."""
     times = []
-    while len(times) < 2 or sum(times[1:]) < 0.1:
+    while not times or (times[0] < patience and sum(times[1:]) < 0.01):
         start = time.perf_counter()
         result = call(X)
         if isinstance(X, da.Array):
             dask.persist(result)
         times.append(time.perf_counter() - start)
-        if times[0] > 0.5 and call not in OURS:
-            break
     return min(times)
-
-
-OURS = [ours for ours, _ in CALLS.values()]
 
 
 def cases():
@@ -222,7 +221,7 @@ def cases():
         X += np.random.default_rng(1).normal(0, 1e-3, X.shape)
         for case, convert in INTERFACES.items():
             yield rows, width, case, convert(X)
-        for case, change in KINDS.items():
+        for case, change in KINDS.items() if rows * width < 5 * 10**7 else ():
             yield rows, width, case, change(X, np.random.default_rng(2))
 
 
@@ -239,50 +238,70 @@ def growth(call):
     return np.divide(*found[::-1])
 
 
-def sweep_calls(names, verbose):
-    results = {name: [] for name in names}
+class Timing(NamedTuple):
+    rows: int
+    width: int
+    case: str
+    ours: float
+    theirs: float
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours
+
+    @property
+    def where(self):
+        return f"{size(self.rows, self.width)}, {self.case}"
+
+
+def time_calls(names, verbose):
+    """Array functions' peers get a plain array for a frame, which spares them converting it."""
+    timings, plain = {name: [] for name in names}, {}
     for rows, width, case, X in cases():
-        for name in filter(lambda name: is_swept(name, rows, width, case), names):
+        for name in (name for name in names if is_swept(name, rows, width, case)):
             ours, peer = CALLS[name]
             mine = seconds(ours, X)
-            theirs = seconds(
-                (peer if case != "Dask" else None) or (lambda X: np.array(X, copy=True)), X
-            )
-            results[name].append((rows, mine, theirs, case, f"{size(rows, width)}, {case}"))
+            if case == "Dask" or (case in ("pandas", "Polars") and not hasattr(tables, name)):
+                theirs = plain[name]
+            else:
+                theirs = seconds(peer or np.copy, X, patience=0.2)
+            if case == "Fortran order":
+                plain[name] = theirs
+            timings[name].append(timing := Timing(rows, width, case, mine, theirs))
             if verbose:
                 print(
-                    f"{name}; {results[name][-1][4]}; {mine * 1e3:.2f} ms; {theirs / mine:.2f}×",
-                    flush=True,
+                    f"{name}; {timing.where}; {mine * 1e3:.2f} ms; {timing.ratio:.2f}×", flush=True
                 )
-    print("| Call | Median ratio | Worst ratio | Worst at 1e3 rows | Dask | Growth: time, memory |")
+    return timings
+
+
+def sweep_calls(names, verbose):
+    timings = time_calls(names, verbose)
+    print("| Call | Median ratio | Worst ratio | Worst on Dask | Worst at 1e3 rows | Growth |")
     print("|---|---|---|---|---|---|")
-    for name, found in results.items():
-        local = [result for result in found if result[3] != "Dask"]
-        ratios = [(theirs / mine, where) for rows, mine, theirs, _, where in local if rows > 10**3]
-        small = [
-            (mine / max(2e-3, 2 * theirs), mine, where)
-            for rows, mine, theirs, _, where in local
-            if rows == 10**3
-        ]
-        (worst, where), (excess, taken, small_where) = min(ratios), max(small)
-        on_dask, plain = (
-            max((r[0], r[1]) for r in found if r[3] == case and r[4].split(",")[0].endswith(" 3"))[
-                1
-            ]
-            for case in ("Dask", "C order")
+    for name, found in timings.items():
+        large = [timing for timing in found if timing.rows > 10**3 and timing.case != "Dask"]
+        lazy = [timing.ratio for timing in found if timing.rows > 10**3 and timing.case == "Dask"]
+        small = [timing for timing in found if timing.rows == 10**3 and timing.case != "Dask"]
+        worst, slow = min(large, key=lambda timing: timing.ratio), max(small, key=excess)
+        cells = (
+            f"`{name}`" + ("" if CALLS[name][1] else ", beside a copy"),
+            f"{np.median([timing.ratio for timing in large]):.1f}×",
+            f"{worst.ratio:.2f}× ({worst.where})",
+            f"{min(lazy):.2f}×",
+            f"{slow.ours * 1e3:.3g} ms" + f" (over: {slow.where})" * (excess(slow) > 1),
+            "{:.0f}×, {:.0f}×".format(*growth(CALLS[name][0])),
         )
-        print(
-            f"| `{name}`{'' if CALLS[name][1] else ' (beside a copy)'} | {np.median([r for r, _ in ratios]):.1f}× | {worst:.2f}× ({where}) "
-            f"| {taken * 1e3:.2g} ms{f' (over: {small_where})' * (excess > 1)} | {on_dask / plain:.1f} "
-            "| {:.0f}, {:.0f} |".format(*growth(CALLS[name][0])),
-            flush=True,
-        )
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def excess(timing):
+    """A small call may take 2 ms or twice its peer's time, whichever is more."""
+    return timing.ours / max(2e-3, 2 * timing.theirs)
 
 
 def sweep_formats():
-    print(
-        "\n| The default job, reading and writing | 1e3 × 14 | 1e5 × 14 | 1e6 × 14 |\n|---|---|---|---|"
-    )
+    print("\n| The default job | 1e3 × 14 | 1e5 × 14 | 1e6 × 14 |\n|---|---|---|---|")
     for format, suffix in ff.io.FORMATS.items():
         taken = []
         for rows in (10**3, 10**5, 10**6):

@@ -32,6 +32,9 @@ class SimulatedGpu(devices.Gpu):
     def selecting(self, card):
         return nullcontext()
 
+    def scratch(self, shape):
+        return FakeCUDAArray(np.from_dlpack(super().scratch(shape)))
+
     def stream(self):
         return 0
 
@@ -64,11 +67,20 @@ class SimulatedGpu(devices.Gpu):
         return strict.sort(array)
 
 
+def launchable(value, upload=launching.upload):
+    """The simulator takes any argument, and a card only these."""
+    parts = value if isinstance(value, tuple) else [value]
+    assert all(isinstance(part, int | float | np.ndarray | FakeCUDAArray) for part in parts), value
+    return upload(value)
+
+
 @contextmanager
 def simulated_gpu():
     """Small, odd launch shapes keep the simulator quick and leave spare threads."""
     with ExitStack() as stack:
-        stack.enter_context(patch.multiple(launching, THREADS=5, BUSY=12, FEWEST_BLOCKS=1))
+        stack.enter_context(
+            patch.multiple(launching, THREADS=5, BUSY=12, FEWEST_BLOCKS=1, upload=launchable)
+        )
         stack.enter_context(patch.object(cuda, "external_stream", lambda _: cuda.stream()))
         stack.enter_context(patch.object(dispatch, "gpu_obstacle", lambda: None))
         yield stack.enter_context(patch.object(devices, "gpu", SimulatedGpu()))

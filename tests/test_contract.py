@@ -151,6 +151,17 @@ def test_data_frames_and_lists_are_matrices(frame):
         flamefold.center_scale(frame(columns | {"case": ["1", "b", "c"]}), "auto")
 
 
+@pytest.mark.parametrize("kind", ["PCA", "PreProcessing", "MahalanobisScorer", "NeighborScorer"])
+def test_new_rows_with_moved_columns_are_refused(kind, tmp_path):
+    frame = pd.DataFrame(X, columns=["T", "H2", "O2"])
+    flamefold.save(getattr(flamefold, kind)(frame), tmp_path / "fitted.npz")
+    fitted = flamefold.load(tmp_path / "fitted.npz")
+    apply = getattr(fitted, "transform", None) or fitted.score
+    assert_array_equal(apply(frame.add_prefix("S_")), apply(frame))
+    with pytest.raises(ValueError, match="'O2' in another place"):
+        apply(frame[["O2", "H2", "T"]])
+
+
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
@@ -158,6 +169,7 @@ def test_data_frames_and_lists_are_matrices(frame):
         ([1j, 2], "real numbers"),
         (["1", "2"], "real numbers"),
         (np.ones((2, 2, 2)), "one or two dimensions"),
+        (list(np.ma.masked_equal([[1, 2], [3, 9]], 9)), "masked value at row 1"),
         (None, "missing value"),
     ],
 )

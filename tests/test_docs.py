@@ -30,8 +30,8 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             code,
             {"flamefold": flamefold, "np": np, "X": correlated(99, 4), "X_new": correlated(9, 4)},
         )
-        promised = re.findall(r"^print\(.*\n# (.*)", examples(page), re.MULTILINE)
-        assert capsys.readouterr().out.splitlines() == promised
+        comments = re.findall(r"^print\(.*\n((?:#.*\n)+)", examples(page), re.MULTILINE)
+        assert capsys.readouterr().out.split() == "".join(comments).replace("#", "").split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

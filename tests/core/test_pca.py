@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -60,6 +61,28 @@ def test_whole_weights_repeat_rows(shape, use_eigendec):
     assert_allclose(weighted.L[:3], repeated.L[:3])
     assert_allclose(weighted.transform(X), repeated.transform(X), atol=1e-10)
     assert_allclose(weighted.eigenvalues.sum(), shape[1] * shape[0] / (shape[0] - 1))
+
+
+@pytest.mark.parametrize("use_eigendec", [True, False])
+@pytest.mark.parametrize("shape", [(20, 3), (6, 9)])
+def test_a_row_of_weight_zero_may_hold_nan(shape, use_eigendec):
+    X = correlated(*shape)
+    X[0] = np.nan
+    masked = PCA(X, "auto", 2, use_eigendec, weights=np.arange(len(X)) > 0)
+    assert_allclose(masked.L[:3], PCA(X[1:]).L[:3])
+
+
+def test_a_shuffle_after_the_fit_is_noticed():
+    pca = PCA(X := correlated(40, 3))
+    np.random.default_rng(0).shuffle(X)
+    with pytest.raises(ValueError, match="X has changed"):
+        _ = pca.X_cs
+
+
+def test_a_fit_can_be_pickled(on):
+    X = correlated(30, 3)
+    pca = PCA(on.send(X))
+    assert_array_equal(on(pickle.loads(pickle.dumps(pca))).A, on(pca).A)
 
 
 def test_choosing_components():

@@ -15,8 +15,8 @@ V, M, T, Q = (types.Array(REAL, dimensions, "C") for dimensions in (1, 2, 3, 4))
 LABELS, TILES = types.int64[:], types.int64[:, ::1]
 
 
-def signatures(data, weights):
-    block, vector = data[:, :], data[:]
+def signatures(data):
+    block, vector, weights = data[:, :], data[:], REAL[:]
     return {
         "_shifted_sums": (LAYOUT, block, weights, V, V, TILES, T, T),
         "_rescale": (LAYOUT, block, block, V, V, FLAG, V),
@@ -43,16 +43,14 @@ KERNELS = {
 
 
 def test_no_kernel_is_missing_from_the_list():
-    assert set(KERNELS) == set(signatures(REAL, V))
+    assert set(KERNELS) == set(signatures(REAL))
 
 
-@pytest.mark.parametrize(
-    ("data", "weights"), [(types.float32, V), (types.float64, types.none)], ids=str
-)
+@pytest.mark.parametrize("data", [types.float32, types.float64], ids=str)
 @pytest.mark.parametrize("name", KERNELS)
-def test_compiles(name, data, weights):
+def test_compiles(name, data):
     card = SimpleNamespace(compute_capability=(9, 0))
     with patch("numba.cuda.dispatcher.get_current_device", lambda: card):
-        ptx, _ = cuda.compile_ptx(KERNELS[name].py_func, signatures(data, weights)[name], cc=(9, 0))
+        ptx, _ = cuda.compile_ptx(KERNELS[name].py_func, signatures(data)[name], cc=(9, 0))
     assert ".entry" in ptx
     assert ".extern .func" not in ptx  # It would need Numba's run-time library on the device.

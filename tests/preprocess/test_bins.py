@@ -96,12 +96,13 @@ def test_whole_weights_repeat_rows(on):
     assert_allclose(four_statistics(weighted), four_statistics(repeated), rtol=1e-12)
 
 
-def test_a_bin_without_weight_is_nan():
-    with pytest.warns(UserWarning, match=r"all zero in bins \[0\]"):
-        found = ConditionalStatistics([1, 2, 4], [0, 1, 1], 2, weights=[0, 1, 1])
-    assert_array_equal(
-        four_statistics(found)[:, :, 0], [[np.nan, 3], [np.nan, 2], [np.nan, 4], [np.nan, 1]]
-    )
+def test_rows_of_weight_zero_set_no_border_and_occupy_no_bin(on):
+    x, weights = np.array([-9999, 0, 1, 4.5, 8, 9]), np.array([0, 1, 0, 0, 1, 3])
+    with pytest.warns(UserWarning, match="1 of 3 bins are empty"):
+        found = on(ConditionalStatistics)(x, x, 3, weights=weights)
+    assert (found.borders, found.counts.tolist()) == ([0, 3, 6, 9], [1, 2])
+    assert_array_equal(found.idx, [-1, 0, 0, -1, 1, 1])
+    assert_array_equal(found.conditional_mean, [[0], [8.75]])
 
 
 def test_empty_bins_are_left_out(on):

@@ -40,6 +40,11 @@ def test_weighted_centroids(on):
     assert_array_equal(centroids, [[1], [3]])
 
 
+def test_a_cluster_without_weight_has_no_centroid():
+    with pytest.warns(UserWarning, match=r"all zero in clusters \[3\]"):
+        assert_array_equal(get_centroids([1, 2], [3, 5], weights=[0, 1]), [[np.nan], [2]])
+
+
 def test_flipping_swaps_and_merges(on):
     idx = np.array([0, 1, 1, 2])
     assert_array_equal(on(flip_clusters)(idx, {1: 2, 2: 1}), [0, 2, 2, 1])

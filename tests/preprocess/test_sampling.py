@@ -63,6 +63,13 @@ def test_fixed_test_rows_come_back_as_given(on, capsys):
     )
 
 
+def test_a_mask_fixes_its_rows(on):
+    mask = np.arange(100) >= 75
+    assert_array_equal(on(DataSampler)(IDX, mask).random(75)[0], np.arange(75))
+    with pytest.raises(ValueError, match="idx_test must have 100 rows"):
+        on(DataSampler)(IDX, mask[1:])
+
+
 def test_draws_are_uniform_and_independent_between_clusters():
     sampler, seen = DataSampler([0, 1, 0, 1, 0, 1, 0, 1]), Counter()
     for sampler.random_seed in range(1800):
@@ -85,7 +92,7 @@ def test_attributes_can_be_set_and_later_changes_to_idx_do_not_count():
     assert_array_equal(sampler.idx, 0)
     sampler.idx, sampler.idx_test = [7, 7, 8, 8], [0, 3]
     assert_array_equal(sampler.percentage(50)[0], [1, 2])
-    with pytest.raises(ValueError, match="idx_test must hold row numbers from 0 to 1, not 3"):
+    with pytest.raises(ValueError, match="idx_test must hold numbers from 0 to 1, not 3"):
         sampler.idx = [0, 0]
 
 

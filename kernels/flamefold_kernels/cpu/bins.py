@@ -3,17 +3,8 @@
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop
-from flamefold_kernels.cpu.linear import aligned_zeros
-from flamefold_kernels.cpu.simd import (
-    LANES,
-    fma,
-    load,
-    load_across,
-    maximum,
-    minimum,
-    prefetch,
-    store,
-)
+from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefetch, store
+from flamefold_kernels.cpu.simd import LANES, fma, maximum, minimum
 
 
 @loop

@@ -145,10 +145,11 @@ def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
 
 @loop
 def copy_columns(block: Array, out: Array, columns: Array) -> None:
-    if block.strides[0] <= block.strides[1]:
+    if out.strides[0] == out.itemsize:
         for place, column in enumerate(columns):
-            for row in range(len(block)):
-                out[row, place] = block[row, column]
+            x, y = np.ascontiguousarray(block[:, column]), np.ascontiguousarray(out[:, place])
+            for row in range(len(x)):
+                y[row] = x[row]
     else:
         for row in range(len(block)):
             for place in range(len(columns)):

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.linear import aligned_zeros
-from flamefold_kernels.cpu.simd import LANES, Vector, fma, load, series, splat, store, where
+from flamefold_kernels.cpu.memory import aligned_zeros, load, store
+from flamefold_kernels.cpu.simd import LANES, Vector, fma, series, splat, where
 
 TERMS = 16
 _BITS = np.array([[term >> bit & 1 for term in range(TERMS)] for bit in range(4)], np.float64)

@@ -7,35 +7,23 @@ many rows. That serves any number of columns, any strides and both float types a
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.cpu.memory import aligned_zeros, load, load_down, prefetch, store, store_down
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
     fma,
     largest,
-    load,
-    load_down,
     maximum,
     minimum,
-    prefetch,
     smallest,
     splat,
     sqrt,
-    store,
-    store_down,
     total,
     where,
 )
 
 TILE = 256  # rows
 PANEL = 128  # columns at a time, where they are independent
-
-
-@loop
-def aligned_zeros(rows: int, columns: int) -> Array:
-    """A matrix that starts on a cache line, so that no vector straddles two."""
-    memory = np.zeros(rows * columns + 8)
-    start = -np.int64(memory.ctypes.data // 8) % 8
-    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 @part

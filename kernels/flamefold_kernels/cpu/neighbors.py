@@ -7,18 +7,16 @@ keeping the best is a chain of minima and maxima with no branch.
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.linear import aligned_zeros
+from flamefold_kernels.cpu.memory import aligned_zeros, load, store
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
     any_less,
     fma,
-    load,
     maximum,
     minimum,
     splat,
     sqrt,
-    store,
     total,
     where,
 )

@@ -9,16 +9,8 @@ also numbers it: `boxes[2 × middle]` and `boxes[2 × middle + 1]` bound its two
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.simd import (
-    LANES,
-    largest,
-    load,
-    maximum,
-    minimum,
-    smallest,
-    splat,
-    store,
-)
+from flamefold_kernels.cpu.memory import load, store
+from flamefold_kernels.cpu.simd import LANES, largest, maximum, minimum, smallest, splat
 
 DEPTH = 64  # No tree is deeper.
 

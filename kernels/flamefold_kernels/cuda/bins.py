@@ -11,8 +11,10 @@ from flamefold_kernels.cuda.launching import (
     download,
     kernel,
     launch_over,
+    or_ones,
     rows_and_part,
     upload,
+    weight_of,
 )
 from flamefold_kernels.cuda.linear import Layout, empty_sums, merged
 
@@ -24,7 +26,7 @@ def _choose_origins(
     """Any of a bin's values will do, so it does not matter which thread writes last."""
     start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
     for row in range(start, len(block), step):
-        weight = 1.0 if weights is None else weights[row]
+        weight = weight_of(weights, row)
         if labels[row] >= 0 and weight > 0 and math.isnan(origin[labels[row], column]):
             origin[labels[row], column] = block[row, column]
 
@@ -43,7 +45,7 @@ def _binned_sums(
     start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
     copy = start % len(sums)
     for row in range(start, len(block), step):
-        label, weight = labels[row], 1.0 if weights is None else weights[row]
+        label, weight = labels[row], weight_of(weights, row)
         if label >= 0 and weight > 0:
             x = np.float64(block[row, column])
             d = (x - origin[label, column]) * unit[column]
@@ -66,6 +68,7 @@ def binned_sums(
         upload(np.zeros((copies, bins))),
         empty_sums(copies, bins, width),
     )
+    weights = upload(or_ones(weights))
     launch_over(_choose_origins, block, width, labels, weights, origin)
     launch_over(_binned_sums, block, width, labels, weights, origin, unit, totals, sums)
     chosen = download(origin)

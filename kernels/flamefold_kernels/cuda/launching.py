@@ -1,7 +1,7 @@
 """Launch shapes, streams and the transfer of small arrays."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -18,6 +18,7 @@ BUSY = 2**18  # Threads that keep the largest cards busy. Each then loops over i
 FEWEST_BLOCKS = 128  # Numba warns of a smaller grid.
 
 _stream: ContextVar[Any] = ContextVar("CUDA stream")
+_allocate: ContextVar[Callable[..., Array]] = ContextVar("CUDA allocator")
 
 
 def kernel(function: Any) -> Any:
@@ -25,12 +26,12 @@ def kernel(function: Any) -> Any:
 
 
 @contextmanager
-def launching_on(stream_pointer: int) -> Iterator[None]:
-    token = _stream.set(cuda.external_stream(stream_pointer))
-    try:
+def launching_on(stream_pointer: int, allocate: Callable[..., Array]) -> Iterator[None]:
+    """`allocate(shape)` gives float64 room from the pool that holds the card's free memory."""
+    with ExitStack() as stack:
+        stack.callback(_stream.reset, _stream.set(cuda.external_stream(stream_pointer)))
+        stack.callback(_allocate.reset, _allocate.set(allocate))
         yield
-    finally:
-        _stream.reset(token)
 
 
 def upload(value: Any) -> Any:
@@ -41,7 +42,7 @@ def upload(value: Any) -> Any:
 
 
 def scratch(*shape: int) -> Array:
-    return cuda.device_array(shape, np.float64, stream=_stream.get())
+    return _allocate.get()(shape)
 
 
 def download(array: Array) -> np.ndarray:
@@ -64,6 +65,16 @@ def launch_over(function: Any, block: Array, parts: int, *arguments: Any) -> Non
     lanes = max(min(block.shape[0], BUSY // parts), 1)
     by_row = len(block.shape) == 1 or abs(block.strides[0]) >= abs(block.strides[1])
     launch(function, lanes * parts, (lanes, parts, int(by_row)), block, *arguments)
+
+
+def or_ones(weights: Array | None) -> Array:
+    """None cannot be a kernel's argument, so a single weight of 1 stands for all the rows."""
+    return np.ones(1) if weights is None else weights
+
+
+@part
+def weight_of(weights: Array, row: int) -> float:
+    return weights[min(row, len(weights) - 1)]
 
 
 def copies_of(size: int, most: int = 64) -> int:

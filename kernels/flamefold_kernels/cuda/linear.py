@@ -15,8 +15,10 @@ from flamefold_kernels.cuda.launching import (
     kernel,
     launch,
     launch_over,
+    or_ones,
     rows_and_part,
     upload,
+    weight_of,
 )
 
 Layout = tuple[int, int, int]
@@ -45,7 +47,7 @@ def _shifted_sums(
         for b in range(4):
             crossed[a, b] = 0.0
     for row in range(start, len(block), step):
-        weight = 1.0 if weights is None else weights[row]
+        weight = weight_of(weights, row)
         if weight > 0:
             for b in range(4):
                 column = min(j + b, last)
@@ -92,7 +94,9 @@ def shifted_sums(
     tiles = 4 * np.transpose(np.triu_indices(groups) if cross else np.diag_indices(groups))
     copies = copies_of(64 * (width + size * size))
     sums, products = empty_sums(copies, width), upload(np.zeros((copies, size, size)))
-    launch_over(_shifted_sums, block, len(tiles), weights, origin, unit, tiles, sums, products)
+    launch_over(
+        _shifted_sums, block, len(tiles), or_ones(weights), origin, unit, tiles, sums, products
+    )
     return merged(sums), download(products).sum(0)
 
 

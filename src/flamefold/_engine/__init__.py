@@ -16,6 +16,7 @@ from flamefold._engine.groups import count_labels, split
 from flamefold._engine.inputs import (
     ArrayLike,
     as_integers,
+    as_new_rows,
     as_rows,
     as_small,
     as_vector,
@@ -36,6 +37,7 @@ __all__ = [
     "Rows",
     "accelerated",
     "as_integers",
+    "as_new_rows",
     "as_rows",
     "as_small",
     "as_vector",

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ class Caller:
     """The library and the device that an argument came from. The default is NumPy."""
 
     card: int | None = None  # for an array in CUDA memory
-    xp: Any = None  # for a library other than NumPy and CuPy
+    library: str | None = None  # the namespace, unless it is NumPy or CuPy
     device: Any = None
 
     def export(self, array: Array) -> Array:
@@ -31,16 +32,17 @@ class Caller:
         else:
             with devices.gpu.selecting(self.card):
                 array = devices.gpu.take(array)
-        if self.xp is None:
+        if self.library is None:
             return array
-        return self.xp.asarray(self.xp.from_dlpack(array), device=self.device)
+        xp = import_module(self.library)
+        return xp.asarray(xp.from_dlpack(array), device=self.device)
 
     def copy(self, small: Array) -> Array:
         """Export a copy, so that the caller cannot change what was fitted."""
         return self.export(np.array(small, order="C"))
 
 
-def adopt(array: Any) -> tuple[Any, Caller]:
+def adopt(array: Any, name: str) -> tuple[Any, Caller]:
     """An array of any array-API library as a NumPy or CuPy one, and anything else as it is."""
     if isinstance(array, np.ndarray | np.generic) or is_lazy(array):
         return array, Caller()
@@ -51,5 +53,11 @@ def adopt(array: Any) -> tuple[Any, Caller]:
     if not (is_array_api_obj(array) and hasattr(array, "__dlpack__")):
         return array, Caller()
     card = card_of(array)
-    native = (HOST if card is None else devices.gpu).xp.from_dlpack(array)
-    return native, Caller(card, array_namespace(array), device(array))
+    values = array.detach() if hasattr(array, "detach") else array  # from PyTorch's gradients
+    try:
+        native = (HOST if card is None else devices.gpu).xp.from_dlpack(values)
+    except (BufferError, RuntimeError) as error:
+        raise ValueError(
+            f"{name} must be a dense array of a type that NumPy has: {error}"
+        ) from error
+    return native, Caller(card, array_namespace(array).__name__, device(array))

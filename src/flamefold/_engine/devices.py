@@ -37,7 +37,7 @@ class Host:
         """From the shape alone, so that the thread count never changes a result."""
         values = min(max(rows * width // 32, 2**18), 2**21)
         length = max(min(values // width, 2**19), min(width, 2048), fewest)
-        return -(-rows // -(-rows // length))
+        return -(-rows // max(rows // length, 1))
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         return in_parallel(function, tasks)
@@ -99,6 +99,9 @@ class Gpu(Host):
         """Make a card the current one."""
         return self.cuda.Device(card)
 
+    def scratch(self, shape: tuple[int, ...]) -> Array:
+        return self.empty(shape, np.float64)
+
     def stream(self) -> int:
         return self.cuda.get_current_stream().ptr
 
@@ -110,7 +113,7 @@ class Gpu(Host):
 
     def run(self, name: str, *arguments: Any) -> Any:
         try:
-            with self.kernels.launching_on(self.stream()):
+            with self.kernels.launching_on(self.stream(), self.scratch):
                 return super().run(name, *arguments)
         except Exception as error:  # Numba's errors have no common base, and none is the user's.
             raise gpu_error(error) from error
@@ -134,7 +137,10 @@ def device_of(array: object) -> Host:
 
 def card_of(array: Any) -> int | None:
     """The number of the card that holds an array of any library, if one does."""
-    kind, card = array.__dlpack_device__() if hasattr(type(array), "__dlpack_device__") else (0, 0)
+    try:
+        kind, card = array.__dlpack_device__()
+    except (AttributeError, TypeError):  # It is no array, or one that DLPack cannot describe.
+        return None
     return card if kind in (2, 13) or gpu.holds(array) else None  # CUDA memory, plain or managed
 
 

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import logging
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
@@ -83,20 +84,26 @@ def dispatched(function: Function) -> Function:
     return cast(Function, call)
 
 
+def _as_gpu_error(error: Exception) -> GpuError | None:
+    """CuPy raises plain errors too, such as for a missing library or header."""
+    if isinstance(error, GpuError):
+        return GpuError(*error.args)
+    frames = traceback.walk_tb(error.__traceback__)
+    modules = [
+        type(error).__module__,
+        *(frame.f_globals.get("__name__", "") for frame, _ in frames),
+    ]
+    return gpu_error(error) if any(name.startswith("cupy") for name in modules) else None
+
+
 def _with_fallback(call: Callable[[], Any]) -> Any:
     try:
         return call()
     except Exception as error:
-        if isinstance(error, GpuError):
-            failure = error
-        elif type(error).__module__.startswith("cupy"):
-            failure = gpu_error(error)
-        else:
+        if (failure := _as_gpu_error(error)) is None:
             raise
         if settings.backend() != "auto":
-            raise GpuError(*failure.args) from error
-        message = f"{failure} This call runs on the CPU instead."
-        del failure  # Its traceback holds on to the GPU's memory.
-    warn(message)
-    with settings.use(backend="cpu"):
-        return call()
+            raise failure from error
+    warn(f"{failure} This call runs on the CPU instead.")
+    with settings.use(backend="cpu"):  # Device data still needs room on the card for its result.
+        return _with_fallback(call)

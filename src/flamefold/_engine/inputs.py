@@ -1,5 +1,6 @@
 """The door: every array argument is checked and converted here, once."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -40,6 +41,8 @@ def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
         raise ValueError(f"{name} must be dense; call its toarray().")
     if OnDisk.suits(X):
         return OnDisk(X)
+    if isinstance(X, list | tuple) and X and np.ma.isMaskedArray(X[0]):
+        X = np.ma.stack(X)
     if np.ma.is_masked(X):
         row, column, *_ = (*np.argwhere(np.atleast_1d(X.mask))[0].tolist(), None)
         raise NotFiniteError(name, "a masked value", row, column, names)
@@ -66,10 +69,23 @@ def as_rows(
     return rows
 
 
+def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
+    """Rows for what was fitted on so many columns. Other names are fine, as source terms have."""
+    rows = as_rows(X, width=width)
+    if names and rows.names:
+        moved = {new for new, old in zip(rows.names, names, strict=True) if new != old} & {*names}
+        if moved:
+            raise ValueError(
+                f"X has its column {min(moved)!r} in another place than the fitted data had. "
+                f"Put the columns in the order {list(names)}."
+            )
+    return rows
+
+
 def _admit(X: ArrayLike, name: str) -> Rows:
     labels = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", None)
     names = None if labels is None else [str(label) for label in labels]
-    data, caller = adopt(X)
+    data, caller = adopt(X, name)
     data = _as_array(name, data, names)
     kind = numpy_dtype(data)
     if kind.kind not in "biuf":
@@ -115,7 +131,7 @@ def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> R
 
 def as_small(values: ArrayLike, name: str, length: int | None = None) -> np.ndarray:
     """A short list of finite numbers, such as one for each column, on the host in float64."""
-    data, _ = adopt(values)
+    data, _ = adopt(values, name)
     array = to_host(_as_array(name, data, None))
     if array.dtype.kind not in "biuf" or array.size != max(array.shape, default=1):
         raise ValueError(f"{name} must be a list of numbers.")
@@ -133,10 +149,12 @@ def _relative(block: Array, out: Array, largest: float) -> None:
 
 
 def as_weights(weights: ArrayLike | None, rows: Rows) -> Rows | None:
+    return None if weights is None else as_ratios(weights, len(rows))
+
+
+def as_ratios(weights: ArrayLike, length: int | None = None) -> Rows:
     """Row weights or a mask, in float64. Only their ratios matter."""
-    if weights is None:
-        return None
-    vector = replace(as_vector(weights, "weights", length=len(rows)), dtype=np.dtype(np.float64))
+    vector = replace(as_vector(weights, "weights", length=length), dtype=np.dtype(np.float64))
     low, high = astuple(extremes(vector))
     if low < 0:
         raise ValueError(f"weights must not be negative, but the smallest is {low:g}.")

@@ -12,7 +12,8 @@ import numpy as np
 from flamefold._engine.callers import Caller, is_lazy
 from flamefold._engine.devices import HOST, Array, Function, Host, device_of
 from flamefold._engine.dispatch import device_for
-from flamefold._engine.faults import NotFinite, NotFiniteError, Refused, name_columns, name_place
+from flamefold._engine.faults import NotFinite, name_columns
+from flamefold._engine.locating import locate_fault
 from flamefold._engine.on_disk import OnDisk
 
 Summary = TypeVar("Summary")
@@ -203,7 +204,7 @@ class Rows:
             except NotFinite as signal:
                 pairs = zip((self, *arguments), given, strict=True)
                 blocks = [(rows, block) for rows, block in pairs if isinstance(rows, Rows)]
-                raise _fault(blocks, start, signal) from None
+                raise locate_fault(blocks, start, signal) from None
 
         return device.each(run, range(0, len(self), length))
 
@@ -223,34 +224,6 @@ def _fill(
         raise NotFinite
     if here is not home:
         out[place, ...] = home.take(part)
-
-
-def _first(mask: Array, block: Array, rows: Rows, start: int) -> tuple[float, int, int | None]:
-    """The value, the row and the column (if the caller gave columns) where a mask is first true."""
-    xp = device_of(block).xp
-    place = int(xp.argmax(xp.astype(xp.reshape(mask, (-1,)), xp.int8)))
-    row, column = divmod(place, rows.width)
-    has_columns = block.ndim == 2 and not rows.flat
-    value = float(xp.reshape(block, (-1,))[place])
-    return value, rows.first_row + start + row, column if has_columns else None
-
-
-def _fault(blocks: list[tuple[Rows, Array]], start: int, signal: NotFinite) -> ValueError:
-    """Name the first value at fault; if there is none, the arithmetic overflowed."""
-    for rows, block in blocks:
-        xp = device_of(block).xp
-        if not xp.all(finite := xp.isfinite(block)):
-            value, row, column = _first(~finite, block, rows, start)
-            kind = "NaN" if np.isnan(value) else "an infinite value"
-            return NotFiniteError(rows.name, kind, row, column, rows.names)
-    rows, block = blocks[0]
-    if isinstance(signal, Refused):
-        mask, reason = signal.args
-        value, row, column = _first(mask, block, rows, start)
-        return ValueError(
-            f"{rows.name} has {value:g} at {name_place(row, column, rows.names)}. {reason}"
-        )
-    return ValueError(f"The result for {rows.name} is not finite in {rows.dtype}; use other units.")
 
 
 def tiled(formula: Function) -> Function:

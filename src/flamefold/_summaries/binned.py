@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, Rows, kernel, warn
+from flamefold._engine import Array, NotFinite, Rows, kernel
 from flamefold._summaries.moments import TINY, Moments, in_safe_units, lost_digits
 
 _binned_sums = kernel("binned_sums")
@@ -34,11 +34,3 @@ def binned_moments(rows: Rows, labels: Rows, bins: int, weights: Rows | None = N
         rows,
         lambda unit: rows.reduce(summarise_bins, labels, weights, bins, unit, fewest=64 * bins),
     )
-
-
-def statistics(summary: Moments, *names: str) -> list[np.ndarray]:
-    """Some attributes of binned moments, with NaN and a warning for the bins without weight."""
-    if len(empty := np.flatnonzero(summary.weight == 0)):
-        warn(f"The weights are all zero in bins {empty.tolist()}, whose statistics are NaN.")
-    with np.errstate(invalid="ignore"):
-        return [np.where(summary.weight > 0, getattr(summary, name), np.nan) for name in names]

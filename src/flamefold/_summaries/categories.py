@@ -3,7 +3,7 @@
 A code is a level's place in a list of n levels, or n for a missing value, or n + 1 for any other.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,20 @@ def _count_values(column: Array, limit: float) -> Counts:
 def count_values(column: Rows, limit: float) -> Counts:
     """The values of a vector, other than NaN."""
     return column.reduce(_count_values, limit)
+
+
+def _count_distinct(block: Array) -> np.ndarray:
+    ordered = np.sort(to_host(block), axis=0)
+    return np.sum(ordered[1:] > ordered[:-1], axis=0) + ~np.isnan(ordered[0])
+
+
+def too_few_values(rows: Rows, fewest: int) -> list[bool]:
+    """Which columns have fewer distinct values than this. The first rows settle it for most."""
+    head = replace(rows, data=rows.data[0 : min(8 * fewest + 8, len(rows)), ...])
+    return [
+        seen < fewest and count_values(rows.column(j), fewest - 1).complete
+        for j, seen in enumerate(head.whole(_count_distinct).tolist())
+    ]
 
 
 def encode(column: Array, out: Array, levels: np.ndarray) -> None:

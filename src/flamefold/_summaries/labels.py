@@ -17,6 +17,8 @@ from flamefold._engine import (
     namespace,
     to_host,
 )
+from flamefold._engine.callers import is_lazy
+from flamefold._engine.rows import numpy_dtype
 
 SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for.
 
@@ -79,15 +81,19 @@ def consecutive(labels: Rows) -> tuple[Rows, Census]:
 
 
 def as_row_numbers(indices: ArrayLike, name: str, rows: int) -> Array:
-    """Numbers of rows, sorted, on the device that they came from. There may be none."""
+    """Numbers under `rows`, or a mask of them, as sorted numbers on their own device."""
+    if is_lazy(indices):
+        indices = indices.compute()
     if (indices.shape if hasattr(indices, "shape") else np.shape(indices))[:1] == (0,):
         return np.empty(0, np.int64)
     vector = as_integers(indices, name)
+    device = device_of(vector.data)
+    if numpy_dtype(vector.data).kind == "b":
+        return device.xp.nonzero(as_integers(vector, name, length=rows).gather(device))[0]
     span = extremes(vector)
     if span.minimum < 0 or span.maximum >= rows:
         stray = span.minimum if span.minimum < 0 else span.maximum
-        raise ValueError(f"{name} must hold row numbers from 0 to {rows - 1}, not {stray}.")
-    device = device_of(vector.data)
+        raise ValueError(f"{name} must hold numbers from 0 to {rows - 1}, not {stray}.")
     return device.xp.sort(vector.gather(device), stable=False)
 
 

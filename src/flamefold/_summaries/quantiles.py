@@ -7,11 +7,11 @@ around that place and samples the window more densely, until a window is small e
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, namespace, to_host
+from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, beside, namespace, to_host
 
 SAMPLE = 2**14  # Values to sample from a window, or the fewest that are taken whole.
 WHOLE = 2**24  # The most values that one pass takes whole, over all its windows.
@@ -67,9 +67,21 @@ def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Windo
     return Tally(np.array(before), samples)
 
 
+def _by_sorting(block: Array, ranks: np.ndarray) -> np.ndarray:
+    xp = namespace(block)
+    ordered = xp.sort(xp.asarray(block.T, copy=True), axis=1, stable=False)  # NaN goes last.
+    return to_host(xp.take_along_axis(ordered, beside(block, ranks.T.astype(np.int64)), axis=1)).T
+
+
 def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray:
-    """For each rank and column, the first value at which the running weight exceeds the rank."""
-    found = np.empty((len(ranks), rows.width))
+    """For each rank and column, the first value at which the running weight exceeds the rank.
+
+    `ranks` has a row for each, with one entry for all the columns or one for each.
+    """
+    ranks = np.broadcast_to(ranks, (len(ranks), rows.width))
+    if weights is None and len(rows) <= SAMPLE and len(rows) * rows.width <= WHOLE:
+        return rows.whole(_by_sorting, ranks).astype(np.float64)
+    found = np.empty(ranks.shape)
     whole = max(WHOLE // (rows.width * len(ranks)), SAMPLE)
     step = -(-len(rows) // SAMPLE)
     # Each search: the rank's place in `ranks`, and the open interval known to hold its value.
@@ -87,7 +99,7 @@ def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray
             running = np.cumsum(shares if weights is None else shares[np.argsort(values)])
             values = np.sort(values)
             for i, floor, ceiling in searches[window]:
-                side = np.searchsorted(before, ranks[i], side="right")
+                side = np.searchsorted(before, ranks[i, column], side="right")
                 if side in (1, 3):
                     found[i, column] = low if side == 1 else high
                 elif side != 2:  # The window missed.
@@ -95,10 +107,10 @@ def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray
                     wide = Window(column, floor, ceiling, -(-len(rows) // SAMPLE))
                     following[wide].append((i, floor, ceiling))
                 elif step == 1:
-                    place = np.searchsorted(running, ranks[i] - before[1], side="right")
+                    place = np.searchsorted(running, ranks[i, column] - before[1], side="right")
                     found[i, column] = values[min(int(place), len(values) - 1)]
                 else:
-                    share = (ranks[i] - before[1]) / (before[2] - before[1])
+                    share = (ranks[i, column] - before[1]) / (before[2] - before[1])
                     following[_narrow(window, values, running, share, whole)].append((i, low, high))
         searches = following
     return found
@@ -118,18 +130,18 @@ def _narrow(
     return Window(window.column, low, high, 1 if expected <= whole else -(-expected // SAMPLE))
 
 
-def quantiles(rows: Rows, shares: Sequence[float], count: int | None = None) -> np.ndarray:
+def quantiles(rows: Rows, shares: Sequence[float], count: Any = None) -> np.ndarray:
     """Linear quantiles of columns without infinities, one row for each share.
 
     NaN is passed over; `count` then says how many other values each column has.
     """
-    positions = np.asarray(shares, np.float64) * ((count or len(rows)) - 1)
+    positions = np.outer(shares, np.subtract(len(rows) if count is None else count, 1.0))
     ranks = np.concatenate([np.floor(positions), np.ceil(positions)])
     below, above = np.split(values_at(rows, None, ranks), 2)
-    return below + (above - below) * (positions % 1)[:, None]
+    return below + (above - below) * (positions % 1)
 
 
 def median(rows: Rows, weights: Rows | None, total_weight: float) -> np.ndarray:
     """Medians of finite columns; with whole-number weights, those of the repeated rows."""
-    below, above = values_at(rows, weights, total_weight / 2 * np.array([1 - 1e-13, 1 + 1e-13]))
+    below, above = values_at(rows, weights, total_weight / 2 * np.array([[1 - 1e-13], [1 + 1e-13]]))
     return below + (above - below) / 2

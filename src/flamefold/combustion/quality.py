@@ -10,16 +10,16 @@ from flamefold._engine import (
     ArrayLike,
     NotFinite,
     as_integers,
-    as_rows,
     as_small,
     beside,
     dispatched,
     integer,
     namespace,
     number,
+    to_host,
 )
 from flamefold._summaries.binned import binned_moments, summarise_bins
-from flamefold._summaries.labels import consecutive
+from flamefold._summaries.labels import as_row_numbers, consecutive
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
@@ -114,20 +114,18 @@ def reconstruction_quality(
     Args:
         pca: A fitted `PCA`; how many components it keeps does not matter.
         X: The rows to rebuild, such as test data.
-        mass_fractions: The numbers of the columns that hold mass fractions.
+        mass_fractions: The columns that hold mass fractions, as numbers or as a mask.
         idx: Each row's bin, for the errors by bin.
         max_components: Where to stop; by default at all of them.
         tolerance: How far under 0 a fraction, and how far from 1 their sum, may be.
     """
     if not isinstance(pca, PCA):
         raise ValueError(f"pca must be a flamefold.PCA, not a {type(pca).__name__}.")
-    rows, most = as_rows(X, width=pca.n_variables), pca.L.shape[0]
+    rows, most = pca._admit(X), pca.L.shape[0]
     most = most if max_components is None else integer("max_components", max_components, 1, most)
     is_fraction = np.zeros(rows.width)
-    for column in (
-        () if mass_fractions is None else as_small(mass_fractions, "mass_fractions").tolist()
-    ):
-        is_fraction[integer("A column in mass_fractions", column, 0, rows.width - 1)] = 1
+    if mass_fractions is not None:
+        is_fraction[to_host(as_row_numbers(mass_fractions, "mass_fractions", rows.width))] = 1
     labels, found = (
         (None, [0]) if idx is None else consecutive(as_integers(idx, "idx", length=len(rows)))
     )
@@ -136,7 +134,9 @@ def reconstruction_quality(
         overall.range > 0, overall.range, np.where(overall.magnitude > 0, overall.magnitude, 1)
     )
     center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
-    rebuilding = _Rebuilding(center, *pca._maps(most), unit, len(found), is_fraction, tolerance)
+    rebuilding = _Rebuilding(
+        center, *pca.linear_maps(most), unit, len(found), is_fraction, tolerance
+    )
     tally = rows.reduce(rebuilding.tally, labels, core_seconds=len(rows) * rows.width * most * 2e-9)
     by_bin = (
         [None] * 2

@@ -6,15 +6,37 @@ row's bin, and the k + 1 `borders`. Labels skip empty bins, with a warning.
 
 import numpy as np
 
-from flamefold._engine import Array, ArrayLike, Rows, as_vector, dispatched, extremes, warn
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    Rows,
+    as_vector,
+    dispatched,
+    extremes,
+    namespace,
+    warn,
+)
 from flamefold._summaries.bins import bin_labels
-from flamefold._summaries.labels import Census, consecutive
+from flamefold._summaries.labels import Census, census, consecutive, relabel
 from flamefold.preprocess import borders as place
 
 
-def occupied_bins(vector: Rows, borders: np.ndarray, verbose: bool) -> tuple[Rows, Census]:
-    """Consecutive labels, and the bins that they stand for."""
-    labels, occupied = consecutive(bin_labels(vector, borders))
+def _if_weighted(labels: Array, out: Array, weights: Array) -> None:
+    out[...] = namespace(labels).where(weights > 0, labels, -1)
+
+
+def occupied_bins(
+    vector: Rows, borders: np.ndarray, verbose: bool, weights: Rows | None = None
+) -> tuple[Rows, Census]:
+    """Consecutive labels, and the bins that they stand for. Only rows with weight occupy a bin."""
+    labels = bin_labels(vector, borders)
+    if weights is None:
+        labels, occupied = consecutive(labels)
+    else:
+        found, everyone = census(labels.map(_if_weighted, weights)), census(labels).labels
+        occupied = Census(found.labels[found.labels >= 0], found.counts[found.labels >= 0])
+        places = np.searchsorted(occupied.labels, everyone)
+        labels = relabel(labels, everyone, np.where(np.isin(everyone, occupied.labels), places, -1))
     if empty := len(borders) - 1 - len(occupied):
         warn(
             f"{empty} of {len(borders) - 1} bins are empty, so the others are renumbered from 0 to "

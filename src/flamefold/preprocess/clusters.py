@@ -15,8 +15,9 @@ from flamefold._engine import (
     integer,
     namespace,
     split,
+    warn,
 )
-from flamefold._summaries.binned import binned_moments, statistics
+from flamefold._summaries.binned import binned_moments
 from flamefold._summaries.labels import census, consecutive, relabel
 
 
@@ -57,7 +58,9 @@ def get_centroids(X: ArrayLike, idx: ArrayLike, *, weights: ArrayLike | None = N
     rows = as_rows(X)
     labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
     summary = binned_moments(rows, labels, len(found), as_weights(weights, rows))
-    return rows.caller.copy(*statistics(summary, "mean"))
+    if len(empty := found.labels[summary.weight[:, 0] == 0]):
+        warn(f"The weights are all zero in clusters {empty.tolist()}, whose centroids are NaN.")
+    return rows.caller.copy(np.where(summary.weight > 0, summary.mean, np.nan))
 
 
 @dispatched

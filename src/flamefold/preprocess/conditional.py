@@ -9,7 +9,9 @@ from flamefold._engine import (
     dispatched,
     extremes,
 )
-from flamefold._summaries.binned import binned_moments, statistics
+from flamefold._engine.extremes import Extremes
+from flamefold._summaries.binned import binned_moments
+from flamefold._summaries.moments import moments
 from flamefold.preprocess import borders as place
 from flamefold.preprocess.binning import occupied_bins
 
@@ -23,7 +25,8 @@ class ConditionalStatistics(ReadOnly):
         k: The number of equal bins.
         split_values: Where to cut instead.
         verbose: Print each bin's borders and population.
-        weights: How much each row counts; the density gives Favre statistics.
+        weights: How much each row counts; the density gives Favre statistics. A row of weight 0
+            sets no border and is not counted; its label is −1 unless other rows occupy its bin.
 
     Attributes:
         idx: Each row's bin, counting the occupied ones only.
@@ -46,11 +49,15 @@ class ConditionalStatistics(ReadOnly):
     ) -> None:
         rows = as_rows(X)
         vector = as_vector(conditioning_variable, "conditioning_variable", length=len(rows))
-        span, weights = extremes(vector), as_weights(weights, rows)
+        if (weights := as_weights(weights, rows)) is None:
+            span = extremes(vector)
+        else:
+            weighted = moments(vector.as_column(), weights)
+            span = Extremes(weighted.minimum.item(), weighted.maximum.item())
         borders = (
             place.equal(span, k) if split_values is None else place.predefined(span, split_values)
         )
-        labels, occupied = occupied_bins(vector, borders, verbose)
+        labels, occupied = occupied_bins(vector, borders, verbose, weights)
         summary = binned_moments(rows, labels, len(occupied), weights)
         self.idx = rows.caller.export(labels.data)
         self.borders: list[float] = borders.tolist()
@@ -61,4 +68,4 @@ class ConditionalStatistics(ReadOnly):
             self.conditional_minimum,
             self.conditional_maximum,
             self.conditional_standard_deviation,
-        ) = map(rows.caller.copy, statistics(summary, "mean", "minimum", "maximum", "std"))
+        ) = map(rows.caller.copy, (summary.mean, summary.minimum, summary.maximum, summary.std))

@@ -6,13 +6,12 @@ from flamefold._engine import (
     FIRST_ROW,
     Array,
     ArrayLike,
-    as_vector,
-    as_weights,
     dispatched,
     integer,
     namespace,
     split,
 )
+from flamefold._engine.inputs import as_ratios
 from flamefold._summaries.draws import KEYS, as_seed, row_keys
 from flamefold._summaries.quantiles import values_at
 
@@ -44,10 +43,9 @@ def weighted_sample(weights: ArrayLike, n_samples: int, random_seed: int | None 
     Returns:
         The sorted numbers of the rows. A seed gives the same rows on every back end.
     """
-    vector = as_weights(weights, as_vector(weights, "weights"))
-    assert vector is not None
+    vector = as_ratios(weights)
     most = vector.reduce(_count_positive)
     count = integer("n_samples (of the rows with a positive weight)", n_samples, 1, most)
     arrivals = vector.map(_arrival, FIRST_ROW, as_seed(random_seed), row=(1,))
-    deadline = values_at(arrivals, None, np.array([count - 1])).item()
+    deadline = values_at(arrivals, None, np.array([[count - 1]])).item()
     return vector.caller.export(split(arrivals.map(_by, deadline, row=(), dtype=np.int8), 1)[0][0])

@@ -218,7 +218,8 @@ def plot_conditional_statistics(
     x = as_vector(conditioning_variable, "conditioning_variable", length=len(y))
     asked = [statistics_to_plot] if isinstance(statistics_to_plot, str) else statistics_to_plot
     lines = [_STATISTICS[choice("statistics_to_plot", name, _STATISTICS)] for name in asked]
-    is_plain = color is None or isinstance(color, str)
+    is_rgb = isinstance(color, tuple) and len(color) in (3, 4)
+    is_plain = color is None or isinstance(color, str) or is_rgb
     points = thin([x, y], extra=[] if is_plain else [as_vector(color, "color", length=len(y))])
     conditional = ConditionalStatistics(y, x, k, split_values)
     (ax,) = new_axes(ax, figure_size)

@@ -55,7 +55,7 @@ class DataSampler:
 
     Args:
         idx: Each row's cluster. The labels are renumbered as by `degrade_clusters`.
-        idx_test: Rows that are the test data, whatever the option, and are never trained on.
+        idx_test: Row numbers, or a mask, of test data that is fixed and never trained on.
         random_seed: The same seed gives the same rows on every back end.
         verbose: Print how many rows each cluster gives.
 

@@ -5,10 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from flamefold._engine import Array, ArrayLike, ReadOnly, as_rows, as_small, as_weights, dispatched
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    ReadOnly,
+    as_new_rows,
+    as_rows,
+    as_small,
+    as_weights,
+    dispatched,
+)
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
-from flamefold._summaries.stored import stored_array
+from flamefold._summaries.stored import stored_array, stored_names
 from flamefold.preprocess.columns import take_columns
 
 
@@ -81,7 +90,7 @@ class PreProcessing(ReadOnly):
         self.X_center, self.X_scale = map(rows.caller.copy, (fitted.center, fitted.scale))
         self.idx_removed: list[int] = np.flatnonzero(constant).tolist()
         self.idx_retained: list[int] = retained.tolist()
-        self._scaling = fitted
+        self._scaling, self._names = fitted, rows.names
 
     @property
     def X_removed(self) -> Array:
@@ -101,12 +110,13 @@ class PreProcessing(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike) -> Array:
         """Drop the same columns from new rows, and centre and scale the rest as before."""
-        rows = as_rows(X, width=len(self.idx_removed) + len(self.idx_retained))
+        rows = as_new_rows(X, len(self.idx_removed) + len(self.idx_retained), self._names)
         kept = take_columns(rows, np.array(self.idx_retained))
         return self._scaling.apply(kept).result()
 
     def _state(self) -> dict[str, Any]:
         return {
+            "names": self._names,
             "removed": self.idx_removed,
             "center": self._scaling.center,
             "scale": self._scaling.scale,
@@ -118,6 +128,7 @@ class PreProcessing(ReadOnly):
         self._rows, columns = {}, range(kept + len(removed))
         self._scaling = Scaling(*(stored_array(state, k, (kept,)) for k in ("center", "scale")))
         self.X_center, self.X_scale = self._scaling.center.copy(), self._scaling.scale.copy()
+        self._names = stored_names(state, len(columns))
         self.idx_removed = [column for column in columns if column in removed]
         self.idx_retained = [column for column in columns if column not in removed]
         if len(self.idx_retained) != kept:

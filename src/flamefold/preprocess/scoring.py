@@ -3,13 +3,20 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
-
-from flamefold._engine import Array, ArrayLike, ReadOnly, as_rows, device_of, dispatched, integer
+from flamefold._engine import (
+    Array,
+    ArrayLike,
+    ReadOnly,
+    as_new_rows,
+    as_rows,
+    device_of,
+    dispatched,
+    integer,
+)
 from flamefold._neighbors.index import NeighborIndex
 from flamefold._summaries import spectrum
 from flamefold._summaries.projection import projected_length
-from flamefold._summaries.stored import stored_array
+from flamefold._summaries.stored import stored_array, stored_names
 
 
 class MahalanobisScorer(ReadOnly):
@@ -21,21 +28,23 @@ class MahalanobisScorer(ReadOnly):
 
     @dispatched
     def __init__(self, X: ArrayLike) -> None:
-        spread = spectrum.spread_of(as_rows(X))
+        spread = spectrum.spread_of(rows := as_rows(X))
+        self._names = rows.names
         self._mean, self._whitening = spread.mean, spectrum.whitening(spread)
 
     @dispatched
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
-        rows = as_rows(X, width=len(self._mean))
+        rows = as_new_rows(X, len(self._mean), self._names)
         return projected_length(rows, self._mean, self._whitening, rows.dtype).column(0).result()
 
     def _state(self) -> dict[str, Any]:
-        return {"mean": self._mean, "whitening": self._whitening}
+        return {"names": self._names, "mean": self._mean, "whitening": self._whitening}
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         self, width = cls.__new__(cls), len(state["mean"])
+        self._names = stored_names(state, width)
         self._mean = stored_array(state, "mean", (width,))
         self._whitening = stored_array(state, "whitening", (width, width))
         return self
@@ -57,17 +66,20 @@ class NeighborScorer(ReadOnly):
         self._index = NeighborIndex(
             rows.holding(device_of(points).xp.asarray(points, copy=True)), k
         )
-        self.n_neighbors = k
+        self.n_neighbors, self._names = k, rows.names
 
     @dispatched
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
-        rows = as_rows(X, width=self._index.points.width)
+        rows = as_new_rows(X, self._index.points.width, self._names)
         return rows.caller.export(self._index.kth_distance(rows))
 
     def _state(self) -> dict[str, Any]:
-        return {"points": np.asarray(self._index.points.on_host()), "n_neighbors": self.n_neighbors}
+        points = self._index.points.on_host()
+        return {"names": self._names, "points": points, "n_neighbors": self.n_neighbors}
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
-        return cls(state["points"], state["n_neighbors"])
+        self = cls(state["points"], state["n_neighbors"])
+        self._names = stored_names(state, self._index.points.width)
+        return self

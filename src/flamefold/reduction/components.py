@@ -13,7 +13,9 @@ from flamefold._summaries.spectrum import Spectrum, Triangle
 
 def _weighted(block: Array, weights: Array, scaling: Scaling) -> Array:
     scaled, xp = scaling.of(block), namespace(block)
-    return scaled if weights is None else scaled * xp.sqrt(weights)[:, None]
+    if weights is None:
+        return scaled
+    return xp.where(weights[:, None] > 0, scaled * xp.sqrt(weights)[:, None], 0.0)
 
 
 def _triangle(block: Array, weights: Array, scaling: Scaling) -> Triangle:
@@ -29,8 +31,9 @@ class _Sideways:
     def scaled(self, block: Array, center: Array, scale: Array) -> Array:
         scaled = block - center[:, None]
         scaled /= scale[:, None]
-        scaled *= beside(block, self.roots)
-        return scaled
+        roots = beside(block, self.roots)
+        scaled *= roots
+        return scaled if self.roots.all() else namespace(block).where(roots > 0, scaled, 0.0)
 
     def gram(self, block: Array, center: Array, scale: Array) -> np.ndarray:
         scaled = self.scaled(block, center, scale)

@@ -11,6 +11,7 @@ from flamefold._engine import (
     ArrayLike,
     ReadOnly,
     Rows,
+    as_new_rows,
     as_rows,
     as_weights,
     beside,
@@ -23,7 +24,7 @@ from flamefold._summaries import spectrum
 from flamefold._summaries.moments import Moments, moments, warn_of_noise
 from flamefold._summaries.projection import project, project_block
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
-from flamefold._summaries.stored import stored_array
+from flamefold._summaries.stored import stored_array, stored_names
 from flamefold.reduction.components import count_components, find_components
 
 
@@ -74,7 +75,8 @@ class PCA(ReadOnly):
         self._scaling = fit_scaling(rows, summary, scaling, nocenter, weights)
         warn_of_noise(rows, summary)
         self._spectrum = find_components(rows, weights, summary, self._scaling, not use_eigendec)
-        self._summary, self._caller = summary, rows.caller
+        self._summary, self._caller, self._names = summary, rows.caller, rows.names
+        self._probe = _some_rows(rows)
         self._training: tuple[Rows, Rows | None] | None = rows, weights
         self.scaling, self.n_variables = scaling, rows.width
         self.n_components = n_components
@@ -148,9 +150,12 @@ class PCA(ReadOnly):
         if self._training is None:
             raise ValueError("X_cs is gone: a saved PCA does not keep the rows it was fitted on.")
         rows, weights = self._training
-        if not _agree(moments(rows, weights), self._summary):
+        if _some_rows(rows) != self._probe or not _agree(moments(rows, weights), self._summary):
             raise ValueError("X has changed since this PCA was fitted, so X_cs cannot be computed.")
         return self._scaling.apply(rows).result()
+
+    def _admit(self, X: ArrayLike) -> Rows:
+        return as_new_rows(X, self.n_variables, self._names)
 
     def _loadings(self) -> np.ndarray:
         values, vectors = self._spectrum
@@ -158,8 +163,8 @@ class PCA(ReadOnly):
         sizes = vectors[:, : self._kept] * np.sqrt(values[: self._kept])
         return sizes / np.where(spread > 0, spread, np.inf)[:, None]
 
-    def _maps(self, kept: int) -> tuple[np.ndarray, np.ndarray]:
-        """From deviations to scores, and back."""
+    def linear_maps(self, kept: int) -> tuple[np.ndarray, np.ndarray]:
+        """The NumPy matrices from X − X_center to the first scores, and from those back."""
         vectors, scale = self._spectrum.vectors[:, :kept], self._scaling.scale
         return vectors / scale[:, None], vectors.T * scale
 
@@ -169,8 +174,8 @@ class PCA(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
         """Scores on the kept components. Source terms need `nocenter=True`."""
-        rows = as_rows(X, width=self.n_variables)
-        return project(rows, self._center(nocenter), self._maps(self._kept)[0]).result()
+        rows = self._admit(X)
+        return project(rows, self._center(nocenter), self.linear_maps(self._kept)[0]).result()
 
     @dispatched
     def reconstruct(self, scores: ArrayLike, nocenter: bool = False) -> Array:
@@ -178,7 +183,7 @@ class PCA(ReadOnly):
         rows, most = as_rows(scores, "scores"), len(self._spectrum.values)
         if rows.width > most:
             raise ValueError(f"scores must have at most {most} columns, not {rows.width}.")
-        back = self._maps(rows.width)[1]
+        back = self.linear_maps(rows.width)[1]
         return project(rows, np.zeros(rows.width), back, self._center(nocenter)).result()
 
     @dispatched
@@ -187,8 +192,11 @@ class PCA(ReadOnly):
 
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
-        rows = as_rows(X, width=self.n_variables)
-        summary, maps = moments(rows), [np.ascontiguousarray(m.T) for m in self._maps(self._kept)]
+        rows = self._admit(X)
+        summary, maps = (
+            moments(rows),
+            [np.ascontiguousarray(m.T) for m in self.linear_maps(self._kept)],
+        )
         constant = summary.std == 0
         unit = np.where(
             constant, np.maximum(summary.magnitude, np.abs(self._scaling.scale)), summary.std
@@ -198,6 +206,7 @@ class PCA(ReadOnly):
 
     def _state(self) -> dict[str, Any]:
         return {
+            "names": self._names,
             "scaling": self.scaling,
             "n_components": self.n_components,
             "n_components_init": self.n_components_init,
@@ -217,11 +226,18 @@ class PCA(ReadOnly):
             stored_array(state, "eigenvectors", (width, count)),
         )
         self._summary = Moments.restore(state["moments"], width)
-        self._caller, self._training = Caller(), None
+        self._caller, self._training, self._names = Caller(), None, stored_names(state, width)
         self.scaling, self.n_variables = scaling_name(state["scaling"]), width
         self.n_components = state["n_components"]
         self.n_components_init = int(state["n_components_init"])
         return self
+
+
+def _some_rows(rows: Rows) -> bytes:
+    """A few values from all over an array in memory, since moments do not show a shuffle."""
+    if rows.lazy or not hasattr(rows.data, "T"):
+        return b""
+    return to_host(rows.data[:: max(len(rows) // 16, 1), 0]).tobytes()
 
 
 def _agree(now: Moments, then: Moments) -> bool:

@@ -32,7 +32,7 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
             values. A `NeighborScorer` alone stores its rows.
         path: The file, by convention an `.npz`. An existing one is replaced only by a complete one.
     """
-    path, arrays = Path(path), dict[str, np.ndarray]()
+    path, arrays = Path(path).resolve(), dict[str, np.ndarray]()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     manifest = json.dumps({**header, "content": encode(fitted, arrays)}, allow_nan=False)
     path.parent.stat()  # so that a missing folder is reported by its own name

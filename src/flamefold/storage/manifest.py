@@ -28,7 +28,7 @@ SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """The value as JSON. Its arrays are added to `arrays`."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
     if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -38,6 +38,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         if any(isinstance(key, tuple) for key in value):  # It would come back as a list.
             raise ValueError(f"A mapping whose keys are tuples cannot be saved: {value!r}.")
         return {"map": encode(list(value.items()), arrays)}
+    if np.ma.is_masked(value):
+        raise ValueError("A masked array cannot be saved, since its mask would be lost.")
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         arrays[name := f"array{len(arrays)}"] = value
         return {"array": name}

@@ -1,28 +1,38 @@
 """Pulling extreme values in to quantiles."""
 
+import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, Rows, beside, integer, namespace, number
-from flamefold._summaries.categories import count_values
+from flamefold._engine import CHEAP, Array, Rows, beside, integer, namespace, number, to_host
+from flamefold._summaries.categories import too_few_values
 from flamefold._summaries.quantiles import quantiles
 from flamefold.tables._base import Learned, Transformation, Usage
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
 
-def _count_present(block: Array) -> int:
-    xp = namespace(block)
-    return int(block.shape[0] - xp.count_nonzero(xp.isnan(block)))
+def _count_present(block: Array) -> np.ndarray:
+    xp, (length, width) = namespace(block), block.shape
+    if not xp.isnan(xp.min(block)):
+        return np.full(width, length)
+    return length - to_host(xp.count_nonzero(xp.isnan(block), axis=0))
 
 
-def present_quantiles(column: Rows, shares: list[float]) -> list[float] | None:
-    """Linear quantiles of the values present in a matrix of one column, if there are any."""
-    if not (count := column.reduce(_count_present, fewest=CHEAP)):
-        return None
+def present_quantiles(rows: Rows, shares: list[float]) -> list[list[float] | None]:
+    """For each column, linear quantiles of the values present, if there are any."""
+    counts = rows.reduce(_count_present, fewest=CHEAP // rows.width)
+    if not counts.all():
+        columns = (rows.column(j).as_column() for j in range(rows.width))
+        return [
+            present_quantiles(c, shares)[0] if n else None
+            for c, n in zip(columns, counts, strict=True)
+        ]
     with np.errstate(invalid="ignore"):
-        return list(quantiles(column, shares, count)[:, 0].tolist())
+        return quantiles(rows, shares, counts).T.tolist()
 
 
 def _clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
@@ -66,14 +76,19 @@ class ClipOutliers(Transformation):
         high = number("upper_percent", self.upper_percent, low, 100)
         fewest = integer("min_values", self.min_values, 0)
         lower, upper = {}, {}
-        shares = [low / 100, high / 100]
-        found = frame.each(lambda name: present_quantiles(frame.matrix([name]), shares), names)
-        for name, limits in zip(names, found, strict=True):
+
+        def examine(group: Sequence[str]) -> list[tuple[list[float] | None, bool]]:
+            rows = frame.matrix(group)
+            limits = present_quantiles(rows, [low / 100, high / 100])
+            return list(zip(limits, too_few_values(rows, fewest), strict=True))
+
+        found = chain.from_iterable(frame.each(examine, frame.groups(names)))
+        for name, (limits, has_too_few) in zip(names, found, strict=True):
             if limits is None:
                 self._skip(name, NO_VALUES)
-            elif fewest > 1 and count_values(frame.vector(name), fewest - 1).complete:
+            elif has_too_few:
                 self._skip(name, f"it has fewer than min_values={fewest} distinct values")
-            elif not np.isfinite(limits).all():
+            elif not all(map(math.isfinite, limits)):
                 self._skip(name, "one of its percentiles is infinite")
             else:
                 lower[name], upper[name] = limits

@@ -45,7 +45,10 @@ def _weigh(good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
 def _as_target(y: Any) -> Frame:
     if isinstance(y, pa.Array | pa.ChunkedArray):
         return as_frame(pa.table({"y": y}))
+    if hasattr(y, "categories"):  # a bare pandas Categorical
+        y = list(y)
     if isinstance(y, list | tuple | np.ndarray) and np.size(y) == len(y):
+        y = y.tolist() if np.ma.isMaskedArray(y) else y  # A masked value becomes None.
         values = np.ravel(y) if isinstance(y, np.ndarray) else np.ravel(np.array(y, object))
         try:
             return as_frame(pa.table({"y": pa.array(values, from_pandas=True)}))
@@ -143,11 +146,13 @@ class WeightOfEvidence(Transformation):
         for name in names:
             levels = borders = None
             if name in cut:
-                shares = [step / bins for step in range(1, bins)]
-                if (found := present_quantiles(frame.matrix([name]), shares)) is None:
+                shares = [step / bins for step in range(bins)]
+                if (found := present_quantiles(frame.matrix([name]), shares)[0]) is None:
                     self._skip(name, NO_VALUES)
                     continue
-                borders = sorted(set(filter(np.isfinite, found)))
+                # Bins are closed on the left, so a border on the minimum would cut nothing off.
+                above_minimum = np.fmax(found[1:], np.nextafter(found[0], np.inf)).tolist()
+                borders = sorted(set(filter(np.isfinite, above_minimum)))
             elif (counts := frame.levels(name, most)) is None:
                 self._skip(name, f"it has more than max_values={most} levels")
                 continue

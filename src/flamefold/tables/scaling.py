@@ -23,7 +23,7 @@ def finite_moments(
     for name, summary in frame.moments(names):
         if not summary.weight:
             skip(name, NO_VALUES)
-        elif not np.isfinite(summary.mean + summary.std).all():
+        elif not math.isfinite(summary.offset.item() + summary.products.item()):
             skip(name, f"{INFINITE}, or a spread beyond float64")
         else:
             yield name, summary
@@ -63,10 +63,10 @@ class Standardize(Invertible):
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
         mean, scale = {}, {}
         for name, summary in finite_moments(frame, names, self._skip):
-            if summary.std.item() == 0:
+            if (std := summary.std.item()) == 0:
                 self._skip(name, "it is constant")
             else:
-                mean[name], scale[name] = summary.mean.item(), summary.std.item()
+                mean[name], scale[name] = summary.mean.item(), std
         return {"mean": mean, "scale": scale}
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:

@@ -1,6 +1,7 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, Self
 
 import narwhals as nw
@@ -14,6 +15,8 @@ from flamefold._summaries.present import present_moments
 from flamefold.tables._frames.arrow import Encoded, kind_of
 from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind, OnDemand
 from flamefold.tables._frames.native import as_one_array, assemble, has_nan
+
+SHORT = 2**15  # rows
 
 
 class _Rows(Rows):
@@ -32,6 +35,7 @@ class DataFrame(Editable):
         if len(self._series) < len(table.columns):
             raise ValueError(f"Two columns have the same name among {table.columns}.")
         self._floats: dict[str, np.ndarray] = {}
+        self._without_nan: set[str] = set()
         self._encodings: dict[str, Encoded] = {}
         self.kinds = {name: self._kind(name) for name in self._series}
 
@@ -43,6 +47,8 @@ class DataFrame(Editable):
 
     def _kind(self, name: str) -> Kind:
         series = self._series[name]
+        if hasattr(series.to_native(), "sparse"):
+            raise ValueError(f"Column {name!r} must be dense; call its sparse.to_dense().")
         if self._table.implementation.is_pyarrow():
             return kind_of(series.to_native().type)
         if series.dtype.is_numeric():
@@ -63,7 +69,10 @@ class DataFrame(Editable):
         try:
             if self._table.implementation.is_polars():
                 return pa.chunked_array(series.to_native())
-            return pa.array(series.to_native(), from_pandas=True)
+            array = pa.array(native := series.to_native(), from_pandas=True)
+            if pa.types.is_dictionary(array.type) and kind_of(array.type.value_type) is Kind.OTHER:
+                return pa.array(native.cat.rename_categories(str))  # the intervals of `cut`, say
+            return array
         except (pa.ArrowException, OverflowError) as error:
             raise ValueError(f"Column {name!r} must hold values of one type: {error}.") from error
 
@@ -86,7 +95,7 @@ class DataFrame(Editable):
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
         """With enough columns, a thread for each is cheaper than a pool for each."""
         backend = settings.backend()
-        if backend == "gpu" or len(tasks) < settings.threads() or self.length < 2**15:
+        if backend == "gpu" or len(tasks) < settings.threads() or self.length < SHORT:
             return super().each(function, tasks)
 
         def alone(task: Any) -> Any:
@@ -100,16 +109,23 @@ class DataFrame(Editable):
         return self._series[name].dtype.is_float() and self.has_nulls(name)
 
     def _moments(self, group: Sequence[str]) -> list[Moments]:
-        (name,) = group
+        name = group[0]
         if self._is_float_with_nulls(name) and self.null_count(name) < self.length:
-            return present_moments(as_rows(self._series[name].drop_nulls().to_numpy()))
+            values = self._series[name].drop_nulls().to_numpy()
+            (summary,) = present_moments(as_rows(values))
+            if summary.weight == len(values):
+                self._without_nan.add(name)
+            return [summary]
         return super()._moments(group)
 
     def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
-        made = {}
-        for name in filter(self._is_float_with_nulls, fills):
+        def fill(name: str) -> Column:
             series = self._series[name].fill_null(fills[name])
-            made[name] = series.fill_nan(fills[name]) if has_nan(series.to_numpy()) else series
+            is_done = name in self._without_nan or not has_nan(series.to_numpy())
+            return series if is_done else series.fill_nan(fills[name])
+
+        names = list(filter(self._is_float_with_nulls, fills))
+        made = dict(zip(names, self.each(fill, names), strict=True))
         return made | super().filled_numbers({n: fills[n] for n in fills if n not in made})
 
     def _numbers(self, name: str) -> np.ndarray:
@@ -126,7 +142,13 @@ class DataFrame(Editable):
         return self._floats[name]
 
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
-        return [[name] for name in names]
+        """Long columns are read in place, one by one. Short ones of one type are stacked."""
+        if self.length >= SHORT:
+            return [[name] for name in names]
+        kinds = groupby(
+            names, lambda name: name if self.has_nulls(name) else self._numbers(name).dtype.type
+        )
+        return [list(group) for _, group in kinds]
 
     def matrix(self, names: Sequence[str]) -> Rows:
         columns = [self._numbers(name) for name in names]
@@ -141,6 +163,8 @@ class DataFrame(Editable):
         def read(start: int, stop: int) -> np.ndarray:
             return np.array([column[start:stop] for column in columns], dtype).T
 
+        if self.length < SHORT:
+            return _Rows(read(0, self.length), dtype, names=names)
         return _Rows(OnDemand(read, (self.length, len(names))), dtype, names=names)
 
     def _encoded(self, name: str) -> Encoded:

@@ -131,7 +131,8 @@ class Editable(Frame):
             rows = self.matrix(group)
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
             columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
-            return [c._replace(nullable=any(map(self.has_nulls, group))) for c in columns]
+            nullable = any(map(self.has_nulls, group))
+            return [column._replace(nullable=nullable) for column in columns]
 
         parts = self.each(run, self.groups(list(settings)))
         return dict(zip(settings, chain.from_iterable(parts), strict=True))

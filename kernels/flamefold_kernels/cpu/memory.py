@@ -1,0 +1,167 @@
+"""Moving the vectors of `simd.py` between arrays and registers. No index is checked."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.cpu.simd import IR_LANE, IR_VECTOR, LANES, call_llvm, repeat, vector
+
+
+@loop
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """A matrix that starts on a cache line, so that no vector straddles two."""
+    memory = np.zeros(rows * columns + 8)
+    start = -np.int64(memory.ctypes.data // 8) % 8
+    return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+    """Where `array[index]` is, and the array's stride from row to row."""
+    kind, index_kind = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = [
+        context.cast(builder, value, value_kind, types.intp)
+        for value, value_kind in zip(
+            cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True
+        )
+    ]
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return pointer, builder.extract_value(array.strides, 0)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The float64 values that follow each other in memory from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, _ = _address(context, builder, signature, values)
+        return builder.load(builder.bitcast(pointer, IR_VECTOR.as_pointer()), align=1)
+
+    return vector(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, _ = _address(context, builder, signature, values)
+        builder.store(values[2], builder.bitcast(pointer, IR_VECTOR.as_pointer()), align=1)
+
+    return types.void(array, index, value), emit
+
+
+def _moved(builder: Any, pointer: Any, size: Any) -> Any:
+    """A pointer, `size` bytes further on."""
+    return builder.bitcast(
+        builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [size]), pointer.type
+    )
+
+
+def _down(context: Any, builder: Any, signature: Any, values: Any, move: Any) -> None:
+    """Call `move(pointer)` for a vector that is contiguous, else `move(pointer, lane)` by lane."""
+    pointer, stride = _address(context, builder, signature, values)
+    element = context.get_value_type(signature.args[0].dtype)
+    contiguous = builder.icmp_signed("==", stride, stride.type(context.get_abi_sizeof(element)))
+    with builder.if_else(contiguous) as (at_once, by_lane):
+        with at_once:
+            move(builder.bitcast(pointer, ir.VectorType(element, LANES).as_pointer()))
+        with by_lane:
+            for lane in range(LANES):
+                move(pointer, IR_LANE(lane))
+                pointer = _moved(builder, pointer, stride)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_down(typing: Any, array: Any, index: Any) -> Any:
+    """The values from `array[index]` on down the rows, whatever the strides and the float type."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        result = cgutils.alloca_once_value(builder, kind(None))
+
+        def move(pointer: Any, lane: Any = None) -> None:
+            value = builder.load(pointer, align=1)
+            if lane is not None:
+                value = builder.insert_element(builder.load(result), value, lane)
+            builder.store(value, result)
+
+        _down(context, builder, signature, values, move)
+        return builder.fpext(builder.load(result), IR_VECTOR)
+
+    return vector(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_across(typing: Any, array: Any, index: Any) -> Any:
+    """The values from `array[index]` on along its row. Lanes past the row's end are arbitrary."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        matrix = context.make_array(array)(context, builder, values[0])
+        first = builder.extract_value(values[1], 1)
+        left = builder.sub(builder.extract_value(matrix.shape, 1), first)
+        places = ir.VectorType(left.type, LANES)(list(range(LANES)))
+        mask = builder.icmp_signed("<", places, repeat(builder, left))
+        pointer, _ = _address(context, builder, signature, values)
+        stride, element = (
+            builder.extract_value(matrix.strides, 1),
+            context.get_value_type(array.dtype),
+        )
+        kind = ir.VectorType(element, LANES)
+        result = cgutils.alloca_once_value(builder, kind(None))
+        size = stride.type(context.get_abi_sizeof(element))
+        with builder.if_else(builder.icmp_signed("==", stride, size)) as (at_once, by_lane):
+            with at_once:
+                name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
+                given = [pointer, IR_LANE(1), mask, kind(None)]
+                builder.store(call_llvm(builder, name, kind, *given), result)
+            with by_lane:
+                for lane in range(LANES):
+                    inside = builder.icmp_signed("<", left.type(lane), left)
+                    step = builder.select(
+                        inside, builder.mul(stride, stride.type(lane)), stride.type(0)
+                    )
+                    value = builder.load(_moved(builder, pointer, step), align=1)
+                    builder.store(
+                        builder.insert_element(builder.load(result), value, IR_LANE(lane)), result
+                    )
+        return builder.fpext(builder.load(result), IR_VECTOR)
+
+    return vector(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_down(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of `load_down`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        whole = builder.fptrunc(
+            values[2], ir.VectorType(context.get_value_type(array.dtype), LANES)
+        )
+
+        def move(pointer: Any, lane: Any = None) -> None:
+            value = whole if lane is None else builder.extract_element(whole, lane)
+            builder.store(value, pointer, align=1)
+
+        _down(context, builder, signature, values, move)
+
+    return types.void(array, index, value), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch `array[index]` from memory. The index may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, _ = _address(context, builder, signature, values)
+        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, IR_LANE(0), IR_LANE(2), IR_LANE(1)
+        )
+
+    return types.void(array, index), emit

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from flamefold import save, tables
+
+
+def test_a_column_that_is_mostly_at_its_minimum_keeps_its_evidence():
+    x = np.r_[np.zeros(80), np.ones(20)]
+    low, high = (tables.WeightOfEvidence(bins=4).fit(v, x).information_value_ for v in (x, 1 - x))
+    assert low == pytest.approx(high)
+    assert low["x0"] > 8
+
+
+def test_a_masked_target_is_no_target():
+    X, y = pd.DataFrame({"a": list("aabba")}), [1, 0, 0, 0]
+    expected = tables.WeightOfEvidence().fit(X[:4], y).evidence_
+    for target in (np.ma.masked_equal([*y, 9], 9), pd.Categorical([*y, None])):
+        assert tables.WeightOfEvidence().fit(X, target).evidence_ == expected
+
+
+def test_intervals_are_levels():
+    X = pd.DataFrame({"a": pd.cut([1, 2, 3, np.nan], [0, 2, 4])})
+    assert list(tables.Binarize().fit_transform(X)) == ["a_(0, 2]", "a_(2, 4]"]
+    assert tables.ReplaceMissing().fit_transform(X).a.tolist()[-1] == "(0, 2]"
+
+
+def test_a_sparse_column_is_refused():
+    with pytest.raises(ValueError, match="'a' must be dense"):
+        tables.Standardize().fit(pd.DataFrame({"a": pd.arrays.SparseArray([1.0, 2.0])}))
+
+
+@pytest.mark.parametrize("value", [np.ma.masked_equal([1, 2], 2), np.datetime64(1, "ns")])
+def test_what_would_come_back_changed_is_not_saved(value, tmp_path):
+    with pytest.raises(ValueError, match="cannot be saved"):
+        save(value, tmp_path / "a.npz")
