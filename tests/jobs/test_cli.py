@@ -61,6 +61,7 @@ def test_reading_options_reach_the_reader(command, few):
         ("run gap.csv --recipe log.toml --components 2", "edit the recipe"),
         ("run absent.csv", "absent.csv: No such file"),
         ("run gap.csv --format xls", "--format cannot be 'xls'"),
+        ("run gap.csv --skip-rows " + "9" * 30, "holds no column of numbers"),
         ("run gap.csv --threads 0", "threads must be"),
         ("run gap.csv --scratch absent", "scratch must be a folder"),
         ("apply gap.csv gap.csv", "gap.csv: is not a file that flamefold"),
@@ -101,4 +102,5 @@ def test_inspect(command):
     ]
     lines = command("inspect", "a.parquet")[1].splitlines()
     assert lines[2].split() == ["x", "float64", "1", "4", "2.5", "1", "no", "yes"]
+    assert lines[5].split()[:5] == ["far", "float64", "1", "inf", "inf"]
     assert lines[-1].startswith(r"\x1b[2Jfuel")

@@ -55,6 +55,7 @@ def test_mistakes(source, tmp_path, monkeypatch, step, message):
         ('[step]\ndo = "PCA"', r"\[\[step\]\]"),
         ('seed = -1\n[[step]]\ndo = "PCA"', "seed must be"),
         pytest.param("a = " + "[" * 10**5, "nest", id="deep"),
+        pytest.param("a." * 10**5 + "a = 1", "nested too deeply", id="dotted"),
         pytest.param("#" * 10**6, "over the limit of 1 MB", id="long"),
         pytest.param('[[step]]\ndo = "PCA"\n' * 1001, "over the limit of 1,000", id="many"),
     ],
@@ -72,7 +73,7 @@ def test_sizes():
         2**31,
         1e8,
     ]
-    for size in ("4", "lots", "1e9GB", "-1GB"):
+    for size in ("4", "lots", "1e9GB", "-1GB", "9" * 400):
         with pytest.raises(ValueError, match="--memory"):
             parse_size(size)
 
@@ -94,6 +95,13 @@ def test_the_default_memory_honours_an_enclosing_cgroup(tmp_path, line, file):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert default_memory(tmp_path) == 200_000_000
+
+
+def test_text_in_place_of_numbers_is_refused_before_any_step(tmp_path, monkeypatch):
+    monkeypatch.delattr(Job, "rows")
+    table = io.Table.from_columns({"x": [1.0, 2.0], "fuel": ["H2", "CH4"]})
+    with pytest.raises(ValueError, match=r"step 4 .*variables: column 'fuel' holds string"):
+        jobs.run(table, tmp_path / "out", weight_on="fuel")
 
 
 def test_a_format_that_cannot_hold_a_column_is_refused_before_any_step(tmp_path, monkeypatch):

@@ -20,6 +20,11 @@ def is_numeric(type: pa.DataType) -> bool:
     )
 
 
+def is_matrix_type(type: pa.DataType) -> bool:
+    """Whether a column of this type can be read as floats."""
+    return is_numeric(type) or type in (pa.bool_(), pa.null())
+
+
 def workable(type: pa.DataType) -> pa.DataType:
     """Arrow can neither pick rows of its view types nor fill their gaps."""
     if pa.types.is_string_view(type):

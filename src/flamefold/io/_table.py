@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, arrow_type, is_numeric, to_numpy, workable
+from flamefold.io._convert import Array, arrow_type, is_matrix_type, is_numeric, to_numpy, workable
 from flamefold.io._matrix import Matrix, as_matrix
 from flamefold.io._names import select, unknown
 from flamefold.io._stores import (
@@ -106,7 +106,7 @@ class Table:
         if not names:
             raise ValueError("there is no column to analyse; choose some with --columns")
         for name, column in zip(names, self._find(names), strict=True):
-            if not (is_numeric(column.type) or column.type in (pa.bool_(), pa.null())):
+            if not is_matrix_type(column.type):
                 raise ValueError(
                     f"column {name!r} holds {column.type}, not numbers; leave it out of --columns"
                 )

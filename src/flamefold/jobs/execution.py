@@ -51,7 +51,7 @@ class Execution:
             table = self._read(folder)
             start = self.model.start_on(table.names) if self.model else self._start(table)
             data = self._place(table, folder, self._plan(table, start, folder))
-            names = Names(table.names, start, self.request.prefix)
+            names = Names(table.schema, start, self.request.prefix)
             job = Job(data, names, self.seed, self.model.states if self.model else None)
             steps = [self._perform(call, job) for call in self.recipe.calls]
             written = self._write(job, folder)
@@ -104,7 +104,7 @@ class Execution:
 
     def _plan(self, table: io.Table, start: Start, folder: Folder) -> int:
         """Find the mistakes that need no data. Returns the bytes that the steps will hold."""
-        names = Names(table.names, start, self.request.prefix)
+        names = Names(table.schema, start, self.request.prefix)
         widest = self.recipe.plan(names)
         if carried := [name for name in table.names if name not in names.omitted]:
             io.write(table.keep(carried).slice(0, 0), folder.work / self.request.data_file)

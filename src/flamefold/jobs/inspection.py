@@ -1,5 +1,6 @@
 """A first look at an input's columns."""
 
+import math
 from typing import Any
 
 import pyarrow as pa
@@ -42,7 +43,13 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
         low, high = min(ends, default=None), max(ends, default=None)
         summary = summaries.get(field.name) if ends else None
         mean = None if summary is None else summary.mean.item()
-        nearly = summary is not None and mean == mean and summary.nearly_constant().item()
+        if summary is not None and any(map(math.isinf, ends)):
+            mean = sum(filter(math.isinf, ends))
+        nearly = (
+            summary is not None
+            and all(map(math.isfinite, ends))
+            and summary.nearly_constant().item()
+        )
         type = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         described.append(
             {

@@ -13,7 +13,7 @@ UNKNOWN = 4 * 2**30
 
 def parse_size(size: str | int) -> int:
     """Bytes from "1GB" (1000³), or from "1GiB" or Slurm's "1G" (1024³)."""
-    found = re.fullmatch(r"(\d+\.?\d*) *(?:([kmgt])(b|ib)?|b)?", str(size).strip().lower())
+    found = re.fullmatch(r"(\d{1,20}(?:\.\d*)?) *(?:([kmgt])(b|ib)?|b)?", str(size).strip().lower())
     if found:
         amount, letter, unit = found.groups()
         count = int(float(amount) * (1000 if unit == "b" else 1024) ** " kmgt".index(letter or " "))

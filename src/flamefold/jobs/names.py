@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import pyarrow as pa
+
+from flamefold.io._convert import is_matrix_type
 from flamefold.io._errors import listing
 from flamefold.io._names import nearest, select, split_patterns
 
@@ -27,8 +30,8 @@ class Names:
         open_ended: In a plan, whether a step has made columns whose names depend on the data.
     """
 
-    def __init__(self, inputs: Sequence[str], start: Start, prefix: str) -> None:
-        self.inputs, self.prefix = set(inputs), prefix
+    def __init__(self, inputs: pa.Schema, start: Start, prefix: str) -> None:
+        self.inputs, self.prefix = {field.name: field.type for field in inputs}, prefix
         self.known, self.analysed, self.text = map(list, start)
         self.decomposed: list[str] = []
         self.made: dict[str, str] = {}
@@ -50,6 +53,11 @@ class Names:
     def require(self, columns: Iterable[str]) -> None:
         if absent := [name for name in columns if not self.has(name) and name in self.known]:
             raise ValueError(f"the input lacks {listing(absent)}, which the model was fitted with")
+
+    def require_numbers(self, columns: Iterable[str]) -> None:
+        for column in columns:
+            if not is_matrix_type(type := self.inputs.get(column, pa.null())):
+                raise ValueError(f"column {column!r} holds {type}, not numbers; choose another")
 
     def match(self, wanted: str | Sequence[str] | None) -> list[str]:
         """Names, patterns and `@step`, for the columns that the latest such step made."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, 
 KEYS = ("step", "columns", "seed")
 MOST_STEPS, WIDEST_STEP = 1000, 10_000
 LARGEST_RECIPE, LARGEST_SUMMARY = 10**6, 10**9  # bytes
+#: The time that tomllib takes grows with the square of the number of a key's dots.
+LONG_KEY = r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){100}"""
 
 
 class Call(NamedTuple):
@@ -94,6 +97,8 @@ def _parsed(path: Path) -> Mapping[str, Any]:
         raise ValueError(f"is over the limit of {most // 10**6:,} MB")
     text = path.read_text("utf-8-sig")
     if not is_summary:
+        if re.search(LONG_KEY, text):
+            raise RecursionError
         return tomllib.loads(text)
     summary = json.loads(text)
     if not (isinstance(summary, dict) and isinstance(summary.get("recipe"), dict)):

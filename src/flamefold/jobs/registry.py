@@ -41,6 +41,7 @@ class Step:
         plan: Claims the columns that the step may make, before any data is read.
         after: Steps of which one must come earlier.
         agree: Raises if options that are each sound do not go together.
+        on_numbers: Whether the columns that it is given, other than labels, must hold numbers.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Step:
     plan: Callable[[Names, Options], object] = usual_plan
     after: tuple[str, ...] = ()
     agree: Callable[[Options], object] = bool
+    on_numbers: bool = True
 
     @cached_property
     def options(self) -> dict[str, Option]:
@@ -78,13 +80,16 @@ class Step:
         """The options, with columns in place of names and patterns."""
         resolved = dict(options)
         for key, (check, _) in self.options.items():
+            value, is_one = options[key], check is one_column
+            if check not in (one_column, some_columns) or (value is None and key != "columns"):
+                continue
             with within(key):
-                if check is some_columns and (key == "columns" or options[key] is not None):
-                    resolved[key] = names.find(options[key])
-                elif check is one_column and options[key] is not None:
-                    resolved[key], *others = names.find([options[key]])
-                    if others:
-                        raise ValueError(f"{options[key]!r} must match only one column")
+                found = names.find([value] if is_one else value)
+                if is_one and len(found) > 1:
+                    raise ValueError(f"{value!r} must match only one column")
+                if self.on_numbers and key != "idx":
+                    names.require_numbers(found)
+            resolved[key] = found[0] if is_one else found
         return resolved
 
 

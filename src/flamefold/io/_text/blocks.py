@@ -26,7 +26,7 @@ class Block(NamedTuple):
         """What is left of the block from `line` on."""
         if line <= self.line:
             return self
-        pieces = self.text.split("\n", line - self.line)
+        pieces = self.text.split("\n", min(line - self.line, len(self.text)))
         return Block(line, pieces[-1] if len(pieces) > line - self.line else "")
 
 

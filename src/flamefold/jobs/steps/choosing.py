@@ -58,7 +58,7 @@ def _select(names: Names, options: Options) -> None:
     names.analysed = list(options["columns"])
 
 
-@step(plan=_select)
+@step(plan=_select, on_numbers=False)
 def select_columns(job: Job, columns: Columns) -> None:
     """Analyse these columns from now on."""
     _select(job.names, {"columns": columns})
@@ -69,7 +69,7 @@ def _omit(names: Names, options: Options) -> None:
     names.omitted.update(options["columns"])
 
 
-@step(plan=_omit)
+@step(plan=_omit, on_numbers=False)
 def drop_columns(job: Job, columns: Columns) -> None:
     """Neither analyse nor write these columns."""
     _omit(job.names, {"columns": columns})
