@@ -304,3 +304,12 @@ def test_table_transformations_carry_dates_and_lists(job):
     columns = {"x": [1.0, 2.0], "day": np.array([1, 2], "M8[D]"), "list": [[1], [2]]}
     summary = job({"do": "AutoTransform"}, on=io.Table.from_columns(columns)).summary
     assert (summary["added"], summary["carried"]) == (["auto_x"], ["day", "list"])
+
+
+@pytest.mark.parametrize("step", ["Binarize", "AutoTransform", "ReplaceMissing"])
+def test_a_model_refuses_numbers_where_it_saw_text(job, gaps, step):
+    fitted = job({"do": step, "columns": "fuel"}, on=gaps)
+    with pytest.raises(
+        ValueError, match="'fuel' holds numbers, but the model was fitted with text"
+    ):
+        job(model=fitted, on=io.read(gaps).with_columns({"fuel": np.arange(5)}))

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._engine import Array
-from flamefold.io._convert import to_arrow, to_numpy
+from flamefold.io._convert import is_numeric, to_arrow, to_numpy
 from flamefold.jobs import options as kinds
-from flamefold.jobs.data import SPARE, Data, by_name
+from flamefold.jobs.data import SPARE, Data, by_name, is_text
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
@@ -171,6 +171,14 @@ def _made(
     return [*made.columns, to_arrow(labels)]
 
 
+def _content(type: pa.DataType) -> str | None:
+    """New data in which this differs would match none of the fitted levels."""
+    type = type.value_type if pa.types.is_dictionary(type) else type
+    if pa.types.is_null(type):
+        return None
+    return "numbers" if is_numeric(type) else "text" if is_text(type) else str(type)
+
+
 def _transform(
     kind: str, job: Job, columns: list[str], prefix: str, **options: Any
 ) -> Findings | None:
@@ -182,7 +190,12 @@ def _transform(
     if "seed" in options:
         options["seed"] = job.seed(options["seed"])
     table = _Columns(job.data, known, "target" in options)
-    fitted = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table)})["fit"]
+    held = {name: _content(job.data.types[column]) for name, column in known.items()}
+    state = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table), "held": held})
+    fitted = state["fit"]
+    for name in fitted.columns_:
+        if (now := held[name]) not in (None, then := state["held"][name]):
+            raise ValueError(f"column {name!r} holds {now}, but the model was fitted with {then}")
     if not fitted.columns_:
         raise ValueError("none of its columns can be transformed; choose others with `columns`")
     removing = [name for name, how in getattr(fitted, "method_", {}).items() if how == "remove"]
