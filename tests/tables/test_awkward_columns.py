@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from flamefold import save, tables
@@ -23,6 +24,11 @@ def test_intervals_are_levels():
     X = pd.DataFrame({"a": pd.cut([1, 2, 3, np.nan], [0, 2, 4])})
     assert list(tables.Binarize().fit_transform(X)) == ["a_(0, 2]", "a_(2, 4]"]
     assert tables.ReplaceMissing().fit_transform(X).a.tolist()[-1] == "(0, 2]"
+
+
+def test_string_views_are_filled():
+    X = pa.table({"a": pa.array(["x", None], pa.string_view())})
+    assert tables.ReplaceMissing().fit_transform(X)["a"].to_pylist() == ["x", "x"]
 
 
 def test_a_sparse_column_is_refused():

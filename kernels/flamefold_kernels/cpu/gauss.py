@@ -27,7 +27,7 @@ def locate(
     cell = (position + _WHOLE) - _WHOLE  # This rounds as `rint` does, which CUDA lacks.
     guess = np.uint64(np.int64(cell - anchor)) if abs(position) < 2.0**51 else np.uint64(len(cells))
     if guess < np.uint64(len(cells)) and cells[guess] == cell:
-        return np.int64(guess), position - cell
+        return int(np.int64(guess)), position - cell
     whole = math.copysign(2.0**52, position)  # The same for any size.
     cell = (position + whole) - whole if abs(position) < 2.0**52 else position
     low, high = 0, len(cells) - 1

@@ -36,7 +36,7 @@ class Host:
     def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
         """From the shape alone, so that the thread count never changes a result."""
         values = min(max(rows * width // 32, 2**18), 2**21)
-        length = max(min(values // width, 2**19), min(width, 2048), fewest)
+        length = max(min(values // width, 2**19), fewest, 4)
         return -(-rows // max(rows // length, 1))
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:

@@ -18,6 +18,10 @@ from flamefold._engine.rows import FIRST_ROW, Rows, numpy_dtype
 ArrayLike = Any
 
 
+def _row_and_column(place: Any) -> tuple[int, int | None]:
+    return int(place[0]), int(place[1]) if len(place) > 1 else None
+
+
 def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None) -> np.ndarray:
     """Data frames with mixed or nullable columns arrive as Python objects."""
     kinds = set(map(type, array.ravel(order="K")))
@@ -26,7 +30,7 @@ def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None)
         return array.astype(np.float64)
     cells = np.ndenumerate(np.atleast_1d(array))
     place, value = next(cell for cell in cells if type(cell[1]) in strange)
-    row, column = place[0], place[1] if array.ndim > 1 else None
+    row, column = _row_and_column(place)
     if value is None or type(value).__name__ == "NAType":
         raise NotFiniteError(name, "a missing value", row, column, names)
     raise ValueError(
@@ -44,7 +48,7 @@ def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
     if isinstance(X, list | tuple) and X and np.ma.isMaskedArray(X[0]):
         X = np.ma.stack(X)
     if np.ma.is_masked(X):
-        row, column, *_ = (*np.argwhere(np.atleast_1d(X.mask))[0].tolist(), None)
+        row, column = _row_and_column(np.argwhere(np.atleast_1d(X.mask))[0])
         raise NotFiniteError(name, "a masked value", row, column, names)
     try:
         array = np.asarray(X)

@@ -188,7 +188,8 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
-    reduce = partial(rows.reduce, core_seconds=seconds, fewest=CHEAP // rows.width)
+    fewest = max(CHEAP // rows.width, min(rows.width, 2048))  # A wide summary is costly to merge.
+    reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)
     return in_safe_units(rows, lambda unit: reduce(summarise, weights, unit, cross))
 
 

@@ -36,6 +36,7 @@ def _mapped(
         norm,
         row=(1 if norm else matrix.shape[1],),
         dtype=dtype,
+        fewest=min(*matrix.shape, 1024),  # Each block reads the whole matrix.
         core_seconds=len(rows) * matrix.size * 2e-11,
     )
 

@@ -23,15 +23,18 @@ class Spectrum(NamedTuple):
 
 
 def with_fixed_signs(vectors: np.ndarray) -> np.ndarray:
-    """Make each column's largest entry positive: the first of them, on a near tie."""
-    sizes = np.abs(vectors)
-    leading = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
-    return vectors * np.where(vectors[leading, np.arange(len(leading))] < 0, -1.0, 1.0)
+    """Make each column's largest entry positive, in place: the first of them, on a near tie."""
+    high, low = vectors.max(axis=0), vectors.min(axis=0)
+    leading, near = high + low, (1 - 1e-6) * np.maximum(high, -low)
+    for column in np.flatnonzero(np.minimum(high, -low) >= near):
+        leading[column] = vectors[np.argmax(np.abs(vectors[:, column]) >= near[column]), column]
+    vectors *= np.where(leading < 0, -1.0, 1.0)
+    return vectors
 
 
 def of_matrix(symmetric: np.ndarray) -> Spectrum:
     values, vectors = np.linalg.eigh(symmetric)
-    return Spectrum(np.maximum(values[::-1], 0), with_fixed_signs(vectors[:, ::-1]))
+    return Spectrum(np.maximum(values[::-1], 0), with_fixed_signs(vectors[:, ::-1].copy()))
 
 
 def of_factor(factor: np.ndarray) -> Spectrum:

@@ -120,7 +120,7 @@ def outlier_detection(
     """Sort the rows into ordinary ones and outliers.
 
     Flames are far from normally distributed: trimming at the default threshold flags 13 to 19% of
-    the rows of clean ones, so look at what is flagged before you drop it.
+    a clean set of them, and nearly all of a single one. Look at what is flagged before you drop it.
 
     Args:
         X: Observations in rows, variables in columns.

@@ -66,17 +66,19 @@ def _of_wide(
     sideways = _Sideways(roots if weights is None else roots * np.sqrt(weights.on_host()))
     variables, scales = rows.transposed(), (Rows(scaling.center), Rows(scaling.scale))
     if by_qr:
-        values, vectors = spectrum.of_factor(variables.reduce(sideways.triangle, *scales).r)
+        values, vectors = spectrum.of_factor(
+            variables.reduce(sideways.triangle, *scales, fewest=8 * len(rows)).r
+        )
     else:
-        values, vectors = spectrum.of_matrix(variables.reduce(sideways.gram, *scales))
+        values, vectors = spectrum.of_matrix(
+            variables.reduce(sideways.gram, *scales, fewest=len(rows))
+        )
     rank = int(np.count_nonzero(values > (1e-24 if by_qr else 1e-14) * values[0]))
     values[rank:] = 0
     to_variables = vectors / np.sqrt(np.where(values > 0, values, np.inf))
-    axes = variables.map(sideways.times, *scales, to_variables, dtype=np.float64)
-    return Spectrum(
-        values,
-        spectrum.with_fixed_signs(_completed(np.require(axes.on_host(), requirements="W"), rank)),
-    )
+    axes = variables.map(sideways.times, *scales, to_variables, dtype=np.float64).data
+    on_host = np.array(to_host(axes.compute())) if variables.lazy else to_host(axes)
+    return Spectrum(values, spectrum.with_fixed_signs(_completed(on_host, rank)))
 
 
 def find_components(
@@ -93,7 +95,9 @@ def find_components(
     if rows.width > len(rows):
         return _of_wide(rows, weights, scaling, factor, by_qr)
     if by_qr:
-        return spectrum.of_factor(rows.reduce(_triangle, weights, scaling).r * factor**0.5)
+        return spectrum.of_factor(
+            rows.reduce(_triangle, weights, scaling, fewest=8 * rows.width).r * factor**0.5
+        )
     return spectrum.of_matrix(spectrum.scaled_covariance(summary, scaling))
 
 

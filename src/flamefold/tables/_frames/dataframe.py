@@ -119,13 +119,13 @@ class DataFrame(Editable):
         return super()._moments(group)
 
     def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
-        def fill(name: str) -> Column:
-            series = self._series[name].fill_null(fills[name])
+        places = {name: place for place, name in enumerate(self._series)}
+        names, made = list(filter(self._is_float_with_nulls, fills)), {}
+        filled = [nw.nth(places[name]).fill_null(fills[name]) for name in names]
+        for series in self._table.select(filled).iter_columns() if names else ():
+            name = series.name
             is_done = name in self._without_nan or not has_nan(series.to_numpy())
-            return series if is_done else series.fill_nan(fills[name])
-
-        names = list(filter(self._is_float_with_nulls, fills))
-        made = dict(zip(names, self.each(fill, names), strict=True))
+            made[name] = series if is_done else series.fill_nan(fills[name])
         return made | super().filled_numbers({n: fills[n] for n in fills if n not in made})
 
     def _numbers(self, name: str) -> np.ndarray:
@@ -192,7 +192,14 @@ class DataFrame(Editable):
     def filled(self, name: str, values: Sequence[Any], picks: Rows | None = None) -> Column:
         """A column of its own type, with each row's pick of the values (or the first) in gaps."""
         series = self._series[name]
-        if picks is None and (series.dtype == nw.String or series.dtype.is_integer()):
+        is_view = (
+            getattr(series.to_native(), "type", None) == pa.string_view()
+        )  # has no `fill_null`
+        if (
+            picks is None
+            and not is_view
+            and (series.dtype == nw.String or series.dtype.is_integer())
+        ):
             return series.fill_null(values[0])
         chosen = 0 if picks is None else picks.on_host()
         filled = self._encoded(name).filled(values, chosen, self.kinds[name] is Kind.ORDINAL)
