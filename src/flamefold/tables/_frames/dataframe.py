@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import narwhals as nw
@@ -35,6 +36,7 @@ class DataFrame(Editable):
         if len(self._series) < len(table.columns):
             raise ValueError(f"Two columns have the same name among {table.columns}.")
         self._floats: dict[str, np.ndarray] = {}
+        self._nulls: dict[str, int] = {}
         self._without_nan: set[str] = set()
         self._encodings: dict[str, Encoded] = {}
         self.kinds = {name: self._kind(name) for name in self._series}
@@ -87,7 +89,9 @@ class DataFrame(Editable):
         return bool(limits.min <= value <= limits.max)
 
     def null_count(self, name: str) -> int:
-        return int(self._series[name].null_count())
+        if name not in self._nulls:
+            self._nulls[name] = int(self._series[name].null_count())
+        return self._nulls[name]
 
     def has_nulls(self, name: str) -> bool:
         return not self._table.implementation.is_pandas_like() and self.null_count(name) > 0
@@ -95,7 +99,7 @@ class DataFrame(Editable):
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
         """With enough columns, a thread for each is cheaper than a pool for each."""
         backend = settings.backend()
-        if backend == "gpu" or len(tasks) < settings.threads() or self.length < SHORT:
+        if backend == "gpu" or len(tasks) < settings.threads() or self.length < 8 * SHORT:
             return super().each(function, tasks)
 
         def alone(task: Any) -> Any:
@@ -143,12 +147,12 @@ class DataFrame(Editable):
 
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
         """Long columns are read in place, one by one. Short ones of one type are stacked."""
+        # This also fetches the columns, which is slow on threads: each call hands over the GIL.
+        kinds = [name if self.has_nulls(name) else self._numbers(name).dtype.type for name in names]
         if self.length >= SHORT:
             return [[name] for name in names]
-        kinds = groupby(
-            names, lambda name: name if self.has_nulls(name) else self._numbers(name).dtype.type
-        )
-        return [list(group) for _, group in kinds]
+        runs = groupby(zip(kinds, names, strict=True), itemgetter(0))
+        return [[name for _, name in run] for _, run in runs]
 
     def matrix(self, names: Sequence[str]) -> Rows:
         columns = [self._numbers(name) for name in names]
