@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+PARTS ?= core preprocess tables files dask job
 BIN := $(VENV)/bin
 # These pin OpenBLAS to old instructions on some machines, which would slow the peers down.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
@@ -24,8 +25,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A process for each, so that the threads that one's peers leave behind do not slow the next.
 bench: $(VENV)/.test $(VENV)/.bench
-	$(BENCH) benchmarks --ignore benchmarks/test_gpu.py
+	for part in $(PARTS); do $(BENCH) benchmarks/test_$$part.py || exit; done
 
 bench-gpu: $(VENV)/.test $(VENV)/.bench
 	$(BENCH) benchmarks/test_gpu.py
