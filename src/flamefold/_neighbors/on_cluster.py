@@ -17,8 +17,10 @@ from flamefold._engine.cluster import chunks_of, joined, task
 from flamefold._engine.exchange import Message, exchange, thin_sample
 from flamefold._neighbors.regions import plan_regions, region_of
 from flamefold._neighbors.trees import Tree, plant
+from flamefold._summaries.moments import moments
 
 REGION_VALUES = 2**22  # A region's coordinates, unless the data's own chunks are larger.
+SLACK = 1 + 1e-12  # Round-off may make a row ask needlessly, but never keep it from asking.
 
 
 class _Parcel(NamedTuple):
@@ -29,7 +31,8 @@ class _Parcel(NamedTuple):
 
 @dataclass(frozen=True)
 class _Region:
-    parcels: list[_Parcel]
+    senders: list[tuple[int, np.ndarray]]  # each chunk, and its numbers for its share of the points
+    points: np.ndarray
     tree: Tree
     found: np.ndarray
     box: np.ndarray
@@ -37,9 +40,6 @@ class _Region:
     def __sizeof__(self) -> int:
         """Dask asks, to run the later stages where the region is."""
         return 3 * self.tree.points.nbytes + self.found.nbytes
-
-    def points(self) -> np.ndarray:
-        return np.concatenate([parcel.values for parcel in self.parcels])
 
 
 def _post(chunk: Rows, number: int, cuts: Any, regions: int) -> list[Message]:
@@ -55,9 +55,11 @@ def _search(parcels: list[_Parcel], k: int, unit: float, on_gpu: bool) -> _Regio
     if not parcels:
         return None
     points = np.concatenate([parcel.values for parcel in parcels])
-    box = np.array([[column.min(), column.max()] for column in points.T], np.float64).T
+    summary = moments(Rows(points, points.dtype))
+    box = np.array([summary.minimum, summary.maximum])
     tree = plant(Rows(devices.gpu.take(points) if on_gpu else points, points.dtype), k, unit)
-    return _Region(parcels, tree, to_host(tree.search(None, k + 1, np.float64)), box)
+    senders = [(parcel.sender, parcel.rows) for parcel in parcels]
+    return _Region(senders, points, tree, to_host(tree.search(None, k + 1, np.float64)), box)
 
 
 def _box(region: _Region | None) -> np.ndarray | None:
@@ -70,18 +72,20 @@ def _ask(
     """Send each row that reaches other regions to those, and to its own for the whole list."""
     if region is None:
         return []
-    points, reach, messages = region.points(), region.found[:, 0] * (unit * (1 + 1e-12)), []
+    points, reach, messages = region.points, region.found[:, 0], []
+    furthest = reach.max() * SLACK
     asking = np.zeros(len(points), bool)
     for other, box in enumerate(boxes):
         if box is None or other == own:
             continue
         apart = np.maximum(box[0] - region.box[1], region.box[0] - box[1])
         axis = np.argmax(apart)  # One axis rules out most rows.
-        if apart[axis] * unit < reach.max():
-            x = points[:, axis].astype(np.float64, copy=False)
-            rows = np.flatnonzero(np.abs(x - np.clip(x, *box[:, axis])) * unit < reach)
-            gaps = np.linalg.norm((points[rows] - np.clip(points[rows], *box)) * unit, axis=1)
-            rows = rows[gaps < reach[rows]]
+        if apart[axis] < furthest:
+            x, (low, high) = points[:, axis], box[:, axis]
+            rows = np.flatnonzero((x >= low - furthest) & (x <= high + furthest))
+            near = points.take(rows, axis=0)
+            gaps = np.linalg.norm((near - np.clip(near, *box)) * unit, axis=1)
+            rows = rows[gaps < reach[rows] * unit * SLACK]
             asking[rows] = True
             messages.append((other, _Parcel(own, rows, points[rows])))
     messages.append((own, _Parcel(own, np.flatnonzero(asking), points[asking])))
@@ -107,12 +111,9 @@ def _settle(region: _Region | None, answers: list[tuple[np.ndarray, np.ndarray]]
             places = np.searchsorted(asked, rows)
             best[places] = np.sort(np.hstack([best[places], distances]))[:, : best.shape[1]]
         found[asked, 0], found[asked, 1] = best[:, -1], best[:, 1:].mean(axis=1)
-    parts = np.split(
-        found, np.cumsum([len(parcel.rows) for parcel in region.parcels[:-1]], dtype=int)
-    )
+    parts = np.split(found, np.cumsum([len(rows) for _, rows in region.senders[:-1]], dtype=int))
     return [
-        (parcel.sender, (parcel.rows, part))
-        for parcel, part in zip(region.parcels, parts, strict=True)
+        (chunk, (rows, part)) for (chunk, rows), part in zip(region.senders, parts, strict=True)
     ]
 
 

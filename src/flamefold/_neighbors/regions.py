@@ -32,17 +32,17 @@ def plan_regions(sample: np.ndarray, count: int, first: int = 0) -> Cut | int:
     return Cut(axis, float(x[middle]), float(share), below, above)
 
 
-def region_of(points: np.ndarray, first_row: int, cut: Cut | int) -> np.ndarray:
+def region_of(points: np.ndarray, first_row: int, cut: Cut | int, depth: int = 0) -> np.ndarray:
     """Each point's region. Ties are settled by lot, which spreads duplicates over regions."""
+    if isinstance(cut, int):
+        return np.full(len(points), cut)
+    x = points[:, cut.axis]
+    below, ties = x < cut.value, np.flatnonzero(x == cut.value)
+    below[ties] = row_keys(ties, first_row, depth) < cut.share * KEYS
+    if isinstance(cut.below, int) and isinstance(cut.above, int):
+        return cut.above - below * (cut.above - cut.below)
     regions = np.empty(len(points), np.int64)
-    pending = [(cut, np.arange(len(points)), 0)]
-    while pending:
-        cut, rows, depth = pending.pop()
-        if isinstance(cut, int):
-            regions[rows] = cut
-            continue
-        x = points[:, cut.axis].take(rows)
-        below, ties = x < cut.value, np.flatnonzero(x == cut.value)
-        below[ties] = row_keys(ties, first_row, depth) < cut.share * KEYS
-        pending += [(cut.below, rows[below], depth + 1), (cut.above, rows[~below], depth + 1)]
+    for side, mask in ((cut.below, below), (cut.above, ~below)):
+        rows = np.flatnonzero(mask)
+        regions[rows] = region_of(points.take(rows, axis=0), first_row, side, depth + 1)
     return regions
