@@ -154,6 +154,15 @@ def beside(block: Array, small: Array) -> Array:
     return device_of(block).take(np.asarray(small))
 
 
+def all_finite(block: Array) -> bool:
+    xp = namespace(block)
+    return bool(xp.all(xp.isfinite(block)))
+
+
+def count_equal(block: Array, value: float) -> int:
+    return int(namespace(block).count_nonzero(block == value))
+
+
 def to_host(array: Array) -> np.ndarray:
     return np.asarray(device_of(array).give(array))
 

@@ -4,7 +4,15 @@ import itertools
 
 import numpy as np
 
-from flamefold._engine.devices import Array, accelerated, beside, device_of, namespace, to_host
+from flamefold._engine.devices import (
+    Array,
+    accelerated,
+    all_finite,
+    beside,
+    device_of,
+    namespace,
+    to_host,
+)
 from flamefold._engine.faults import NotFinite
 from flamefold._engine.rows import FIRST_ROW, Rows
 
@@ -36,7 +44,7 @@ def place_rows(
     device_of(labels).put(places, targets, order + first_row)
     if values is not None:
         device_of(labels).put(out, targets, xp.take(values, order, axis=0))
-    return values is None or bool(xp.all(xp.isfinite(values)))
+    return values is None or all_finite(values)
 
 
 def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[Array], list[Array]]:

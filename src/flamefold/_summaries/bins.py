@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, accelerated, beside, namespace
+from flamefold._engine import Array, Rows, accelerated, all_finite, beside, namespace
 
 MOST_BINS = 10**7
 
@@ -21,7 +21,7 @@ def assign_bins(x: Array, out: Array, borders: np.ndarray) -> bool:
     x = xp.astype(x, xp.float64, copy=False)
     labels = xp.searchsorted(beside(x, borders[:-1]), x, side="right") - 1
     out[...] = xp.where(x <= float(borders[-1]), labels, -1)
-    return bool(xp.all(xp.isfinite(x)))
+    return all_finite(x)
 
 
 def bin_labels(vector: Rows, borders: np.ndarray) -> Rows:

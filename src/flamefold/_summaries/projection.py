@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, kernel, namespace
+from flamefold._engine import Array, Rows, all_finite, beside, kernel, namespace
 from flamefold._summaries.moments import BLAS_WIDTH
 
 _project = kernel("project")
@@ -22,7 +22,7 @@ def project_block(
         xp.sqrt(xp.vecdot(product, product))[:, None] if norm else product + beside(block, offset)
     )
     out[...] = xp.astype(value, out.dtype, copy=False)
-    return bool(xp.all(xp.isfinite(out)))
+    return all_finite(out)
 
 
 def _mapped(

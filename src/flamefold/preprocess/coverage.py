@@ -6,6 +6,7 @@ from flamefold._engine import (
     FIRST_ROW,
     Array,
     ArrayLike,
+    count_equal,
     dispatched,
     integer,
     namespace,
@@ -14,10 +15,6 @@ from flamefold._engine import (
 from flamefold._engine.inputs import as_ratios
 from flamefold._summaries.draws import KEYS, as_seed, row_keys
 from flamefold._summaries.quantiles import values_at
-
-
-def _count_positive(weights: Array) -> int:
-    return int(namespace(weights).count_nonzero(weights > 0))
 
 
 def _arrival(weights: Array, out: Array, first_row: int, seed: int) -> None:
@@ -44,7 +41,7 @@ def weighted_sample(weights: ArrayLike, n_samples: int, random_seed: int | None 
         The sorted numbers of the rows. A seed gives the same rows on every back end.
     """
     vector = as_ratios(weights)
-    most = vector.reduce(_count_positive)
+    most = len(vector) - vector.reduce(count_equal, 0)
     count = integer("n_samples (of the rows with a positive weight)", n_samples, 1, most)
     arrivals = vector.map(_arrival, FIRST_ROW, as_seed(random_seed), row=(1,))
     deadline = values_at(arrivals, None, np.array([[count - 1]])).item()

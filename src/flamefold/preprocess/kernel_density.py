@@ -8,6 +8,7 @@ from flamefold._engine import (
     ReadOnly,
     Rows,
     accelerated,
+    all_finite,
     as_rows,
     choice,
     dispatched,
@@ -74,7 +75,7 @@ def kernel_density_weights(variables: ArrayLike, *, bandwidth: str | float | Non
 def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
     xp = namespace(block)
     out[...] = xp.astype(block * factors[:, None], out.dtype, copy=False)
-    return bool(xp.all(xp.isfinite(out)))
+    return all_finite(out)
 
 
 class KernelDensity(ReadOnly):

@@ -5,9 +5,9 @@ from flamefold._engine import (
     ArrayLike,
     ReadOnly,
     as_rows,
+    count_equal,
     dispatched,
     integer,
-    namespace,
     warn,
 )
 from flamefold._neighbors import neighbor_distances
@@ -21,10 +21,6 @@ def _copy(distances: Array, out: Array) -> None:
 
 def _reciprocal(distances: Array, out: Array) -> None:
     out[...] = 1 / distances
-
-
-def _count_zeros(distances: Array) -> int:
-    return int(namespace(distances).count_nonzero(distances == 0))
 
 
 class DensityEstimation(ReadOnly):
@@ -66,7 +62,7 @@ class DensityEstimation(ReadOnly):
     @dispatched
     def kth_nearest_neighbor_density(self) -> Array:
         """One over the codensity: infinite, with a warning, where that is 0."""
-        if zeros := self._kth.reduce(_count_zeros):
+        if zeros := self._kth.reduce(count_equal, 0):
             warn(
                 f"{zeros} rows have {self.n_neighbors} or more duplicates, so their density is inf."
             )

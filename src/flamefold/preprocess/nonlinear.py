@@ -9,6 +9,7 @@ from flamefold._engine import (
     ArrayLike,
     Rows,
     accelerated,
+    all_finite,
     as_rows,
     as_small,
     beside,
@@ -20,11 +21,6 @@ from flamefold._engine import (
 )
 from flamefold._engine.faults import Refused
 from flamefold._summaries.moments import moments
-
-
-def _finite(values: Array) -> bool:
-    xp = namespace(values)
-    return bool(xp.all(xp.isfinite(values)))
 
 
 def _power(x: Array, power: float, offset: float) -> Array:
@@ -47,7 +43,7 @@ def _power_transform(
         out[...] = _power(x - jump * xp.sign(x) if jump else x, 1 / power, 0.0) - shift
     else:
         out[...] = _power(x + shift if shift else x, power, jump)
-    return _finite(out) and (power > 0 or _finite(x))
+    return all_finite(out) and (power > 0 or all_finite(x))
 
 
 @dispatched
@@ -78,7 +74,7 @@ def power_transform(
 def logarithm(x: Array, out: Array, decimal: bool) -> bool:
     xp = namespace(x)
     out[...] = xp.log10(x) if decimal else xp.log(x)
-    return _finite(out)
+    return all_finite(out)
 
 
 _single_logarithm, logarithm = tiled(logarithm), accelerated(logarithm)
@@ -93,7 +89,7 @@ def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
     else:
         result = xp.where(xp.abs(x) > threshold, xp.sign(x) * xp.log10(xp.abs(x)), x)
     out[...] = xp.astype(result, out.dtype, copy=False)
-    return _finite(out)
+    return all_finite(out)
 
 
 def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
@@ -129,7 +125,7 @@ def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, inve
     xp = namespace(x)
     scale = xp.where(x > 0, beside(x, positive), beside(x, negative))
     out[...] = xp.astype(x * scale if invert else x / scale, out.dtype, copy=False)
-    return _finite(out)
+    return all_finite(out)
 
 
 def pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, *, invert: bool = False) -> Rows:

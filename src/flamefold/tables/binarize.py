@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, choice, integer, namespace, warn
+from flamefold._engine import Array, Rows, beside, choice, count_equal, integer, namespace, warn
 from flamefold._summaries.categories import look_up
 from flamefold.tables._base import (
     LABELS,
@@ -23,10 +23,6 @@ from flamefold.tables.scaling import NO_VALUES
 OFF = {"unipolar": 0.0, "bipolar": -1.0}
 
 
-def _count_equal(codes: Array, code: int) -> int:
-    return int(namespace(codes).count_nonzero(codes == code))
-
-
 def indicator_names(name: str, levels: Sequence[Any], taken: set[str]) -> list[str]:
     """A whole number reads the same whether it came as an integer or, beside gaps, as a float."""
     texts = (
@@ -40,7 +36,7 @@ def indicators(
 ) -> list[Column]:
     """The table's row for each of a column's codes, with a warning if a level is new."""
     codes = frame.codes(name, levels)
-    if frame.length and (unseen := codes.reduce(_count_equal, len(levels) + 1)):
+    if frame.length and (unseen := codes.reduce(count_equal, len(levels) + 1)):
         warn(f"Column {name!r} has a level that fit did not see in {unseen} rows, which set none.")
     return frame.computed(codes, look_up, table, width=table.shape[1], dtype=np.float64)
 

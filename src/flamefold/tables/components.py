@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, choice, namespace
+from flamefold._engine import Array, Rows, choice, count_equal, namespace
 from flamefold._engine.callers import Caller
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
@@ -19,10 +19,6 @@ from flamefold.tables.scaling import finite_moments
 def _complete(block: Array, out: Array) -> None:
     xp = namespace(block)
     out[...] = xp.astype(~xp.any(xp.isnan(block), axis=1), out.dtype)
-
-
-def _sum(block: Array) -> float:
-    return float(namespace(block).sum(block))
 
 
 def _project(
@@ -70,7 +66,7 @@ class PrincipalComponents(Invertible):
         rows, weights, count = replace(frame.matrix(names), caller=Caller()), None, frame.length
         if gaps:
             weights = rows.map(_complete, row=(), dtype=np.float64)
-            count = int(weights.reduce(_sum))
+            count = weights.reduce(count_equal, 1)
         if count < 2:
             raise ValueError(f"X has {count} sample without a missing value, but two are needed.")
         pca = PCA(rows, "std" if self.standardize else "none", weights=weights)

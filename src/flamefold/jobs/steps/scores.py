@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from flamefold import preprocess
-from flamefold._engine import Array, Rows, extremes, namespace
+from flamefold._engine import Rows, count_equal, extremes
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import fit_scaling
 from flamefold._summaries.stored import stored_array
@@ -35,10 +35,6 @@ MEASURES = {
     "kth_nearest_neighbor_density": "knn_density",
     "average_knn_distance": "knn_distance",
 }
-
-
-def _count_true(flags: Array) -> int:
-    return int(namespace(flags).count_nonzero(flags))
 
 
 def _distances(job: Job, columns: list[str], *settings: Any) -> tuple[OutlierRule, list[Rows]]:
@@ -103,7 +99,7 @@ def outlier_detection(
     settings = scaling, method, trimming_threshold, quantile_threshold, deviations == "raw"
     rule, distances = _distances(job, columns, *settings)
     flags = rule.flags(distances, bool)
-    count, rows = flags.reduce(_count_true), len(flags)
+    count, rows = flags.reduce(count_equal, True), len(flags)
     names = _outlier_columns(method, deviations, name)
     for column, values in zip(names, [*distances, flags], strict=True):
         [job.view.flags] = job.add([column], values)
