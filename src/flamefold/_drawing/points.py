@@ -30,11 +30,8 @@ class Points:
     slots: int
 
     def __add__(self, other: "Points") -> "Points":
-        values, labels = (
-            np.hstack([self.values, other.values]),
-            np.append(self.labels, other.labels),
-        )
-        keys = np.append(self.keys, other.keys)
+        values = np.hstack([self.values, other.values])
+        labels, keys = np.append(self.labels, other.labels), np.append(self.keys, other.keys)
         kept = _one_of_each(keys, self.slots) if self.slots else slice(None)
         return Points(values[:, kept], labels[kept], keys[kept], self.slots)
 

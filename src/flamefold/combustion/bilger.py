@@ -52,18 +52,22 @@ def _stream(gas: Any, name: str, composition: Stream, by_mass: bool) -> np.ndarr
     return np.array(gas.Y)
 
 
-def _places(gas: Any, species: Sequence[str]) -> list[int]:
+def _places(gas: Any, species: Sequence[str], labels: Sequence[str] | None) -> list[int]:
     """Where each species is in the mechanism. Cantera's prefix `Y_` may be left on."""
     known = {name: place for place, name in enumerate(gas.species_names)}
-    names = [name if name in known else name.removeprefix("Y_") for name in map(str, species)]
-    for name in names:
-        if name not in known:
+    known = {f"Y_{name}": place for name, place in known.items()} | known
+    places: list[int] = []
+    for name, label in zip(map(str, species), labels or species, strict=True):
+        if (place := known.get(name)) is None:
             close = get_close_matches(name.upper(), known, 1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"species has {name!r}, which is not in the mechanism.{hint}")
-        if names.count(name) > 1:
-            raise ValueError(f"species has {name!r} twice.")
-    return [known[name] for name in names]
+        if place in places:
+            raise ValueError(f"species has {gas.species_name(place)!r} twice.")
+        if known.get(label, place) != place:
+            raise ValueError(f"Y has its column {label!r} where species has {name!r}.")
+        places.append(place)
+    return places
 
 
 def _count_incomplete(both: Array) -> int:
@@ -99,16 +103,15 @@ def mixture_fraction(
     by_mass, gas = choice("basis", basis, ("mole", "mass")) == "mass", _gas(mechanism)
     if isinstance(species, str):
         raise ValueError("species must be a list of names, one for each column of Y.")
-    rows, places = as_rows(Y, "Y", width=len(species)), _places(gas, species)
+    rows = as_rows(Y, "Y", width=len(species))
+    places = _places(gas, species, rows.names)
     atoms = [
         sum(OXYGEN_DEMAND.get(element, 0) * count for element, count in one.composition.items())
         for one in gas.species()
     ]
     beta = np.array(atoms) / gas.molecular_weights
-    rich, lean = (
-        beta @ _stream(gas, "fuel", fuel, by_mass),
-        beta @ _stream(gas, "oxidizer", oxidizer, by_mass),
-    )
+    rich = beta @ _stream(gas, "fuel", fuel, by_mass)
+    lean = beta @ _stream(gas, "oxidizer", oxidizer, by_mass)
     if not rich > 0 > lean:
         raise ValueError(
             "fuel must need oxygen and oxidizer must have some to spare; are they swapped?"

@@ -61,25 +61,17 @@ class _Rebuilding:
     tolerance: float
 
     def tally(self, block: Array, labels: Array) -> _Tally:
-        xp, (width, most), length = namespace(block), self.forth.shape, block.shape[0]
+        xp, (most, width), length = namespace(block), self.forth.shape, block.shape[0]
         labels = xp.zeros(length, dtype=xp.int64, device=block.device) if labels is None else labels
         scores, rebuilt = (
             xp.empty((length, n), dtype=xp.float64, device=block.device) for n in (most, width)
         )
-        if not project_block(
-            block, scores, self.center, self.forth.T.copy(), np.zeros(most), False
-        ):
+        if not project_block(block, scores, self.center, self.forth, np.zeros(most), False):
             raise NotFinite
         squares, faults, mask = [], [], beside(block, self.is_fraction)
         for kept in range(1, most + 1):
-            project_block(
-                scores[:, :kept],
-                rebuilt,
-                np.zeros(kept),
-                self.back[:kept].T.copy(),
-                self.center,
-                False,
-            )
+            back = self.back[:, :kept].copy()
+            project_block(scores[:, :kept], rebuilt, np.zeros(kept), back, self.center, False)
             negative = xp.astype(rebuilt < -self.tolerance, xp.float64) @ mask > 0
             wrong_sum = xp.abs(rebuilt @ mask - 1) > self.tolerance
             faults.append([int(xp.count_nonzero(rows)) for rows in (negative, wrong_sum)])
@@ -94,9 +86,8 @@ def _measures(
 ) -> tuple[np.ndarray, np.ndarray]:
     """R² and the normalised error. A constant has an R² of 1 if it is rebuilt, else 0."""
     error, spread = np.sqrt(squares / summary.weight), summary.std * unit
-    return np.where(
-        spread > 0, 1 - (error / np.where(spread > 0, spread, 1)) ** 2, error < 1e-12
-    ), error
+    r2 = 1 - (error / np.where(spread > 0, spread, 1)) ** 2
+    return np.where(spread > 0, r2, error < 1e-12), error
 
 
 @dispatched
@@ -126,22 +117,21 @@ def reconstruction_quality(
     is_fraction = np.zeros(rows.width)
     if mass_fractions is not None:
         is_fraction[to_host(as_row_numbers(mass_fractions, "mass_fractions", rows.width))] = 1
-    labels, found = (
-        (None, [0]) if idx is None else consecutive(as_integers(idx, "idx", length=len(rows)))
-    )
+    labels, bins = None, 1
+    if idx is not None:
+        labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
+        bins = len(found)
     overall = moments(rows)
-    unit = 1 / np.where(
-        overall.range > 0, overall.range, np.where(overall.magnitude > 0, overall.magnitude, 1)
-    )
+    size = np.where(overall.range > 0, overall.range, overall.magnitude)
+    unit = 1 / np.where(size > 0, size, 1)
     center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
-    rebuilding = _Rebuilding(
-        center, *pca.linear_maps(most), unit, len(found), is_fraction, tolerance
-    )
+    forth, back = (matrix.T.copy() for matrix in pca.linear_maps(most))
+    rebuilding = _Rebuilding(center, forth, back, unit, bins, is_fraction, tolerance)
     tally = rows.reduce(rebuilding.tally, labels, core_seconds=len(rows) * rows.width * most * 2e-9)
     by_bin = (
         [None] * 2
         if labels is None
-        else _measures(tally.squares, binned_moments(rows, labels, len(found)), unit)
+        else _measures(tally.squares, binned_moments(rows, labels, bins), unit)
     )
     shares = tally.faults.T / len(rows) if is_fraction.any() else [None] * 2
     results = (*_measures(tally.squares.sum(axis=1), overall, unit), *by_bin, *shares)

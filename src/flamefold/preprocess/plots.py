@@ -7,8 +7,6 @@ that is. Large data is thinned to what the picture can resolve; legends count al
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from flamefold._drawing.figures import (
     Axes,
     FileName,
@@ -34,6 +32,8 @@ from flamefold._engine import (
 from flamefold._summaries.labels import as_row_numbers, consecutive, restricted
 from flamefold.preprocess.conditional import ConditionalStatistics
 
+MOST_CLUSTERS = 10_000
+
 _STATISTICS = {
     "mean": ("conditional_mean", "Mean", "tab:red"),
     "min": ("conditional_minimum", "Minimum", "tab:blue"),
@@ -47,6 +47,10 @@ class _Clustered:
 
     def __init__(self, idx: ArrayLike, from_zero: bool, **coordinates: ArrayLike) -> None:
         self.labels, found = consecutive(as_integers(idx, "idx"))
+        if len(found) > MOST_CLUSTERS:
+            raise ValueError(
+                f"idx has {len(found):,} clusters, over the limit of {MOST_CLUSTERS:,} for a plot."
+            )
         length = len(self.labels)
         self.vectors = [as_vector(v, name, length=length) for name, v in coordinates.items()]
         self.names = (found.labels + (not from_zero)).tolist()
@@ -61,10 +65,8 @@ class _Clustered:
     ) -> Any:
         """Do the work that can fail, and return a function that draws on axes."""
         labels, clusters = labels or self.labels, len(self.names)
-        points, populations = (
-            thin(self.vectors, labels, clusters),
-            labels.reduce(count_labels, clusters),
-        )
+        points = thin(self.vectors, labels, clusters)
+        populations = labels.reduce(count_labels, clusters)
         if alphas is not None:
             alphas = [
                 number("alphas", alpha, 0, 1) for alpha in as_small(alphas, "alphas", clusters)
@@ -229,9 +231,7 @@ def plot_conditional_statistics(
         ax.figure.colorbar(dots, ax=ax, label=colorbar_label)
     for attribute, name, line_color in lines:
         values = as_small(getattr(conditional, attribute), name)
-        ax.plot(
-            np.array(conditional.centroids), values, "o-", color=line_color, mec="white", label=name
-        )
+        ax.plot(conditional.centroids, values, "o-", color=line_color, mec="white", label=name)
     if lines:
         legend_below(ax, 4)
     _annotate(ax, xlabel=x_label, ylabel=y_label, title=title)

@@ -23,7 +23,7 @@ from flamefold._engine import (
 from flamefold._summaries.draws import as_seed, row_keys
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.quantiles import median
-from flamefold.preprocess.sampling import percent_of
+from flamefold.preprocess.quotas import as_share, part_of
 
 #: Each method's statistic on all the rows.
 _TRUTHS: dict[str, Callable[[Rows, Moments], Any]] = {
@@ -33,6 +33,7 @@ _TRUTHS: dict[str, Callable[[Rows, Moments], Any]] = {
     "variance": lambda _, summary: summary.std**2,
     "std": lambda _, summary: summary.std,
 }
+MOST_RESAMPLES = 10**6
 BATCH_VALUES = 2**16  # Short samples are worked on side by side.
 
 
@@ -133,13 +134,9 @@ def representative_sample_size(
     """
     rows, method = as_rows(depvars, "depvars"), choice("method", method, _TRUTHS)
     combine = getattr(np, choice("statistics", statistics, ("min", "max", "mean", "median")))
-    percentages, limits = (
-        as_small(percentages, "percentages"),
-        as_small(thresholds, "thresholds", rows.width),
-    )
-    sizes = np.array(
-        [percent_of(len(rows), value, "percentages") for value in percentages.tolist()]
-    )
+    percentages = as_small(percentages, "percentages")
+    limits = as_small(thresholds, "thresholds", rows.width)
+    sizes = np.array([part_of(len(rows), as_share(p, "percentages")) for p in percentages.tolist()])
     if not len(sizes) or sizes[0] < 1 or (np.diff(percentages) < 0).any():
         raise ValueError(f"percentages must ascend, from at least {100 / len(rows):g} (one row).")
     if (limits < 0).any():
@@ -147,10 +144,12 @@ def representative_sample_size(
     names = range(rows.width) if variable_names is None else variable_names
     if len(names) != rows.width:
         raise ValueError(f"variable_names must have {rows.width} names, not {len(names)}.")
-    count = integer("n_resamples", n_resamples, 1, 10**6)
+    count = integer("n_resamples", n_resamples, 1, MOST_RESAMPLES)
     seeds = np.random.SeedSequence(as_seed(random_seed)).generate_state(count, np.uint64).tolist()
 
     summary = moments(rows)
+    if method == "variance" and (np.abs(np.frexp(summary.std)[1]) > 508).any():
+        raise ValueError("The variance of depvars leaves the range of float64; scale it.")
     spreads = enumerate(zip(summary.mean.tolist(), summary.std.tolist(), strict=True))
     tried = [rows.column(j).whole(_resample, *pair, method, sizes, seeds) for j, pair in spreads]
     values = combine(tried, axis=2).T

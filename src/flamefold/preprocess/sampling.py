@@ -1,8 +1,6 @@
 """Splitting rows into training and test data."""
 
-import math
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +14,11 @@ from flamefold._engine import (
     count_labels,
     dispatched,
     integer,
-    number,
     split,
-    warn,
 )
 from flamefold._summaries.draws import as_seed, draw, row_keys
 from flamefold._summaries.labels import as_row_numbers, census, relabel, restricted
-
-
-def percent_of(count: int, percentage: float, name: str = "perc") -> int:
-    """Rounded down exactly, as the percentage was meant: 64.1% of 1,000 is 641."""
-    exact = number(name, percentage, 0, 100)
-    meant = float(str(percentage)) if isinstance(percentage, np.float32) else exact
-    return math.floor(Fraction(meant).limit_denominator(10**11) * int(count) / 100)
+from flamefold.preprocess.quotas import as_share, level_out, part_of, require_room, warn_of_bare
 
 
 def _merge(labels: Array, out: Array) -> None:
@@ -70,16 +60,15 @@ class DataSampler:
         verbose: bool = False,
     ) -> None:
         self._idx_test: ArrayLike | None = None
-        self.idx, self.idx_test, self.random_seed, self.verbose = (
-            idx,
-            idx_test,
-            random_seed,
-            verbose,
-        )
+        self.idx, self.idx_test = idx, idx_test
+        self.random_seed, self.verbose = random_seed, verbose
 
     @property
+    @dispatched
     def idx(self) -> Array:
-        return self._labels.result()
+        """A copy of the renumbered labels."""
+        clusters = np.arange(len(self._sizes))
+        return relabel(self._labels, clusters, clusters).result()
 
     @idx.setter
     @dispatched
@@ -88,10 +77,8 @@ class DataSampler:
         found = census(labels)
         if self._idx_test is not None:
             as_row_numbers(self._idx_test, "idx_test", len(labels))
-        self._labels, self._sizes = (
-            relabel(labels, found.labels, np.arange(len(found))),
-            found.counts,
-        )
+        self._labels = relabel(labels, found.labels, np.arange(len(found)))
+        self._sizes = found.counts
 
     @property
     def idx_test(self) -> ArrayLike | None:
@@ -118,15 +105,16 @@ class DataSampler:
         Option 2 tests on as many rows of each cluster as the smallest cluster has left.
         """
         pool, clusters = self._pool(), len(self._sizes)
-        train = np.full(clusters, percent_of(len(self._labels), perc) // clusters)
-        _require_room(train, pool.sizes, np.full(clusters, len(self._labels) / clusters))
-        _warn_of_bare((train == 0) & (perc > 0))
+        train = np.full(clusters, self._total(perc) // clusters)
+        require_room(train, pool.sizes, len(self._labels) / clusters)
+        warn_of_bare(train, perc > 0)
         test = np.full(clusters, pool.sizes.min() - train[0])
         return self._draw(pool, train, test if _is_second(test_selection_option) else None)
 
     def percentage(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
         """`perc` percent of each cluster. Option 2 tests on as many again."""
-        train = np.array([percent_of(size, perc) for size in self._sizes])
+        share = as_share(perc)
+        train = np.array([part_of(size, share) for size in self._sizes.tolist()])
         return self._draw_shares(self._pool(), train, test_selection_option, perc > 0)
 
     def manual(
@@ -144,7 +132,7 @@ class DataSampler:
             )
         asked, name = [sampling_dictionary[i] for i in clusters], "A value of sampling_dictionary"
         train = [
-            integer(name, value, 0, 2**62) if by_number else percent_of(size, value, name)
+            integer(name, value, 0, 2**62) if by_number else part_of(size, as_share(value, name))
             for size, value in zip(self._sizes, asked, strict=True)
         ]
         expected = np.array(asked) > 0
@@ -152,20 +140,14 @@ class DataSampler:
 
     def random(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
         """`perc` percent of all rows, whatever their clusters. Option 2 tests on as many again."""
-        train = np.array([percent_of(len(self._labels), perc)])
+        train = np.array([self._total(perc)])
         return self._draw_shares(self._pool(merged=True), train, test_selection_option, perc > 0)
 
     def balanced(self, perc: float) -> tuple[Array, Array]:
         """Like `number`, but a small cluster gives all it has and the others make up the rest."""
-        pool, wanted = self._pool(), percent_of(len(self._labels), perc)
-        _require_room(
-            np.array([wanted]), pool.sizes.sum(keepdims=True), np.array([len(self._labels)])
-        )
-        train = np.zeros_like(pool.sizes)
-        for done, cluster in enumerate(np.argsort(pool.sizes, kind="stable")):
-            train[cluster] = min(pool.sizes[cluster], wanted // (len(train) - done))
-            wanted -= train[cluster]
-        _warn_of_bare((train == 0) & (perc > 0))
+        pool, wanted = self._pool(), self._total(perc)
+        require_room(wanted, pool.sizes.sum(), len(self._labels))
+        warn_of_bare(train := level_out(wanted, pool.sizes), perc > 0)
         return self._draw(pool, train)
 
     def groups(self, perc: float) -> tuple[Array, Array]:
@@ -174,7 +156,7 @@ class DataSampler:
         Neighbouring rows of one flame are nearly equal, so a split by rows tests on what it trained
         on. Here no cluster is on both sides, and neither side is empty.
         """
-        pool, wanted = self._pool(), percent_of(len(self._labels), perc)
+        pool, wanted = self._pool(), self._total(perc)
         whole = np.flatnonzero(pool.sizes == pool.full)  # Those with a fixed test row are out.
         most = min(len(whole), len(pool.sizes) - 1)
         if most == 0:
@@ -182,6 +164,9 @@ class DataSampler:
         order = whole[np.argsort(row_keys(whole, 0, as_seed(self._seed)))][:most]
         chosen = order[: np.argmin(np.abs(np.cumsum(pool.sizes[order]) - wanted)) + 1]
         return self._draw(pool, pool.sizes * np.isin(np.arange(len(pool.sizes)), chosen))
+
+    def _total(self, perc: float) -> int:
+        return part_of(len(self._labels), as_share(perc))
 
     @dispatched
     def _pool(self, merged: bool = False) -> _Pool:
@@ -199,10 +184,9 @@ class DataSampler:
     def _draw_shares(
         self, pool: _Pool, train: np.ndarray, option: int, expected: ArrayLike
     ) -> tuple[Array, Array]:
-        """`expected` says where the request was for at least one training row."""
         twice = _is_second(option) and not pool.has_fixed_test
-        _require_room(train, pool.sizes, pool.full, twice)
-        _warn_of_bare((train == 0) & expected)
+        require_room(train, pool.sizes, pool.full, twice)
+        warn_of_bare(train, expected)
         return self._draw(pool, train, train if twice else None)
 
     @dispatched
@@ -223,26 +207,3 @@ class DataSampler:
 
 def _is_second(option: int) -> bool:
     return integer("test_selection_option", option, 1, 2) == 2
-
-
-def _warn_of_bare(bare: np.ndarray) -> None:
-    if bare.any():
-        warn(
-            f"No training row comes from cluster {', '.join(map(str, np.flatnonzero(bare)[:20]))}."
-        )
-
-
-def _require_room(
-    train: np.ndarray, sizes: np.ndarray, bases: np.ndarray, twice: bool = False
-) -> None:
-    """`bases` is what each cluster's percentage is of."""
-    room = sizes // 2 if twice else sizes
-    if (train > room).any():
-        shares = np.where(train > room, room / bases, np.inf)
-        worst = int(np.argmin(shares))
-        giver = f"Cluster {worst}" if len(train) > 1 else "The data"
-        raise ValueError(
-            f"{giver} can give {room[worst]} training rows{' and as many test rows' * twice}, "
-            f"not {train[worst]}. The largest percentage that works is "
-            f"{math.floor(shares[worst] * 1e6 + 1e-6) / 1e4:g}."
-        )

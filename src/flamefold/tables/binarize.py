@@ -21,6 +21,7 @@ from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
 OFF = {"unipolar": 0.0, "bipolar": -1.0}
+MOST_LEVELS = 10_000  # Their indicators take 80 kB a row.
 
 
 def indicator_names(name: str, levels: Sequence[Any], taken: set[str]) -> list[str]:
@@ -59,7 +60,21 @@ def levels_of(
     return frame.decoded(rows.map(_decode, off, on, codes, row=(), dtype=codes.dtype), levels)
 
 
-class Binarize(Invertible):
+class Indicating(Invertible):
+    """Puts indicators in the place of each column that has levels."""
+
+    levels_: dict[str, Any]
+
+    def _names(self) -> dict[str, list[str]]:
+        taken = set(self._inputs)
+        return {n: indicator_names(n, found, taken) for n, found in self.levels_.items() if found}
+
+    def _outputs(self) -> list[str]:
+        names = self._names()
+        return [new for name in super()._outputs() for new in names.get(name, [name])]
+
+
+class Binarize(Indicating):
     """Replace each column that is not numerical with indicators, named like `fuel_H2`.
 
     A missing value is missing in all of them. A level that `fit` did not see sets none, with a
@@ -67,7 +82,7 @@ class Binarize(Invertible):
 
     Args:
         values: "unipolar" for 0 and 1 or "bipolar" for −1 and 1, or either for each column.
-        max_values: A column with more levels cannot be transformed.
+        max_values: A column with more levels, or with over 10,000, cannot be transformed.
         redundant: For any column, the level that gets no indicator.
         usage, liberal: As for `Standardize`. "transform" binarizes a numerical column.
 
@@ -96,7 +111,8 @@ class Binarize(Invertible):
         self.usage, self.liberal = usage, liberal
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        most = integer("max_values", self.max_values, 1)
+        most = min(asked := integer("max_values", self.max_values, 1), MOST_LEVELS)
+        limit = f"max_values={most}" if most == asked else f"the limit of {most:,}"
         redundant = by_column(frame, "redundant", self.redundant)
         own = by_column(frame, "values", self.values) if isinstance(self.values, Mapping) else {}
         default = "unipolar" if isinstance(self.values, Mapping) else self.values
@@ -106,7 +122,7 @@ class Binarize(Invertible):
         for name in names:
             found, left_out = frame.levels(name, most), redundant.get(name)
             if found is None:
-                self._skip(name, f"it has more than max_values={most} levels")
+                self._skip(name, f"it has more than {limit} levels")
             elif not found:
                 self._skip(name, NO_VALUES)
             elif left_out is not None and left_out not in list(found):
@@ -119,14 +135,6 @@ class Binarize(Invertible):
                 levels[name] = [level for level in found if level != left_out]
                 redundant[name] = next((level for level in found if level == left_out), None)
         return {"levels": levels, "redundant": redundant, "off": off}
-
-    def _names(self) -> dict[str, list[str]]:
-        taken = set(self._inputs)
-        return {name: indicator_names(name, levels, taken) for name, levels in self.levels_.items()}
-
-    def _outputs(self) -> list[str]:
-        names = self._names()
-        return [new for name in super()._outputs() for new in names.get(name, [name])]
 
     def _all_levels(self, name: str) -> list[Any]:
         left_out = self.redundant_[name]

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from flamefold._engine import Array, Rows, count_labels, integer, namespace
 from flamefold._summaries.bins import assign_bins
@@ -16,11 +15,13 @@ from flamefold.tables._base import (
     Transformation,
     Usage,
     find_column,
-    listed,
 )
-from flamefold.tables._frames import Column, Editable, Frame, Kind, as_frame
+from flamefold.tables._frames import Column, Editable, Frame, Kind
+from flamefold.tables._target import outcomes_of
 from flamefold.tables.clip import present_quantiles
 from flamefold.tables.scaling import NO_VALUES
+
+MOST_BINS = 100_000
 
 
 def _assign(column: Array, out: Array, borders: np.ndarray) -> None:
@@ -40,21 +41,6 @@ def _weigh(good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
     good_shares, bad_shares = (good + lift) / good.sum(), (bad + lift) / bad.sum()
     evidence = np.where(seen, np.log(good_shares / bad_shares), 0.0)
     return evidence, float((good_shares - bad_shares) @ evidence)
-
-
-def _as_target(y: Any) -> Frame:
-    if isinstance(y, pa.Array | pa.ChunkedArray):
-        return as_frame(pa.table({"y": y}))
-    if hasattr(y, "categories"):  # a bare pandas Categorical
-        y = list(y)
-    if isinstance(y, list | tuple | np.ndarray) and np.size(y) == len(y):
-        y = y.tolist() if np.ma.isMaskedArray(y) else y  # A masked value becomes None.
-        values = np.ravel(y) if isinstance(y, np.ndarray) else np.ravel(np.array(y, object))
-        try:
-            return as_frame(pa.table({"y": pa.array(values, from_pandas=True)}))
-        except pa.ArrowException as error:
-            raise ValueError(f"y must hold values of one type: {error}.") from error
-    return as_frame(y, "y")
 
 
 class WeightOfEvidence(Transformation):
@@ -100,8 +86,11 @@ class WeightOfEvidence(Transformation):
         self.target, self.positive, self.max_values, self.bins = target, positive, max_values, bins
         self.usage, self.liberal = usage, liberal
 
+    def _target(self, frame: Frame) -> str | None:
+        return None if self.target is None else find_column(frame, "target", self.target)
+
     def _choose(self, frame: Frame, usage: Mapping[str, str]) -> list[str]:
-        target = None if self.target is None else find_column(frame, "target", self.target)
+        target = self._target(frame)
         return [
             name
             for name in super()._choose(frame, usage)
@@ -109,39 +98,13 @@ class WeightOfEvidence(Transformation):
             and (self.bins or frame.kinds[name] in LABELS or usage.get(name) == "transform")
         ]
 
-    def _outcomes(self, frame: Frame, target: str | None, y: Any) -> Rows:
-        """0 for a good row, 1 for one without a target, and 2 for a bad one."""
-        if target is None:
-            if y is None:
-                raise ValueError(
-                    "WeightOfEvidence requires y to be passed, but the target y is None."
-                )
-            length, frame = frame.length, _as_target(y)
-            if (shape := (frame.length, len(frame.kinds))) != (length, 1):
-                raise ValueError(f"y must be one column of {length} rows, not of shape {shape}.")
-            (target,) = frame.kinds
-        if self.positive is None and not set(frame.levels(target, 2) or [None]) <= {0, 1}:
-            raise ValueError(
-                "positive must name the good value, as the target is not 0/1 or boolean."
-            )
-        positive = 1 if self.positive is None else self.positive
-        outcomes = frame.codes(target, [positive])
-        good, _, bad = outcomes.reduce(count_labels, 3)
-        if not (good and bad):
-            found = frame.levels(target, 1000) or ()
-            raise ValueError(
-                f"The target needs positive={positive!r} as one class of several"
-                + (f", but it has {listed(found)}." if found else ".")
-            )
-        return outcomes
-
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
         most = integer("max_values", self.max_values, 1)
-        bins = 0 if self.bins is None else integer("bins", self.bins, 2)
-        target = None if self.target is None else find_column(frame, "target", self.target)
+        bins = 0 if self.bins is None else integer("bins", self.bins, 2, MOST_BINS)
+        target = self._target(frame)
         cut = [name for name in names if bins and frame.kinds[name] is Kind.NUMERIC]
         frame.prepare_levels([name for name in names if name not in cut])
-        outcomes = self._outcomes(frame, target, y)
+        outcomes = outcomes_of(frame, target, y, self.positive)
         learned: Learned = {key: {} for key in self._learned}
         for name in names:
             levels = borders = None
@@ -161,10 +124,8 @@ class WeightOfEvidence(Transformation):
             codes, size = _codes(frame, name, levels, borders)
             good, _, bad = codes.reduce(_cross, outcomes, size + 1).T
             evidence, value = _weigh(good, bad)
-            for key, part in zip(
-                self._learned, (evidence.tolist(), levels, borders, value), strict=True
-            ):
-                learned[key][name] = part
+            learned["evidence"][name], learned["information_value"][name] = evidence.tolist(), value
+            learned["levels"][name], learned["borders"][name] = levels, borders
         return {**learned, "target": target}
 
     def _optional(self) -> Collection[str | None]:
