@@ -1,20 +1,44 @@
-"""Every public call on arrays as a function of one matrix, for the tests that hold for all."""
+"""Every public call as a function of one matrix, for the tests that hold for all."""
 
 import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
+
 import flamefold as ff
-from flamefold.combustion import reconstruction_quality
+from flamefold import combustion
 from samples import correlated
+
+#: What else can hold for a call.
+UNITS = "each column can have its own unit, and the result has a column for each or no unit"
+SHIFT = "adding one number to all values changes nothing"
+GAPS = "NaN is a missing value, not an error"
+ROUND_TRIP = "it undoes a scaling, and so keeps only the digits that the scaled values had"
+FLOAT64 = "the result is float64 even for float32"
 
 
 class Call(NamedTuple):
-    run: Callable  # of a matrix with positive values in three columns
+    run: Callable  # of a matrix with positive values in three columns; it reads at least the middle
     unit_power: int | None  # The result scales with this power of the unit, if with any.
     rows: str  # "each": a result for each row; "all": for all rows in any order; "numbered"
+    traits: tuple[str, ...]
+
+
+def each(run, unit_power=None, *traits):
+    return Call(run, unit_power, "each", traits)
+
+
+def overall(run, unit_power=None, *traits):
+    return Call(run, unit_power, "all", traits)
+
+
+def numbered(run, unit_power=None, *traits):
+    return Call(run, unit_power, "numbered", traits)
 
 
 def labels(X):
@@ -33,79 +57,245 @@ def fitted():
     return ff.PCA(correlated(50, 3), "auto", 2)
 
 
+def read(fit, *attributes):
+    """Attributes that have no unit, in one vector."""
+    return np.concatenate([np.ravel(getattr(fit, name)) for name in attributes])
+
+
+def reloaded(fit):
+    with TemporaryDirectory() as folder:
+        ff.save(fit, path := Path(folder, "fit.npz"))
+        return ff.load(path)
+
+
+def sample_size(X, method):
+    return ff.representative_sample_size(X, [50], [0] * 3, None, method, "max", 2, 0)[2]
+
+
+def mixture_fraction(X):
+    Y = X / 2.0**17 + np.uint8([1, 0, 0])
+    streams = {"fuel": "H2:1", "oxidizer": "O2:1"}
+    return combustion.mixture_fraction(Y, ["N2", "H2", "O2"], "h2o2.yaml", **streams)[0]
+
+
+def quality(X):
+    return combustion.reconstruction_quality(ff.PCA(X), X, idx=labels(X), mass_fractions=[1, 2])
+
+
+def drawn(plot, *arguments, panels=1, **options):
+    """The first panel, drawn on a figure of its own."""
+    from matplotlib.figure import Figure
+
+    axes = Figure().subplots(panels, subplot_kw=options)
+    plot(*arguments, ax=axes)
+    return np.ravel(axes)[0]
+
+
+def dots(*arguments, **options):
+    return np.vstack([part.get_offsets().data for part in drawn(*arguments, **options).collections])
+
+
+def table(name, *arguments, **options):
+    """Fits a table transformation and applies it. Workers do without importing scikit-learn."""
+
+    def run(X):
+        return getattr(ff.tables, name)(*arguments, **options).fit_transform(X, labels(X))
+
+    return run
+
+
+def by_batch(X):
+    return ff.tables.Standardize().fit(X).transform_batch(X, 7)
+
+
+def there_and_back(name, *arguments, **options):
+    def run(X):
+        step = reloaded(getattr(ff.tables, name)(*arguments, **options).fit(X))
+        return step.inverse_transform(step.transform(X))
+
+    return run
+
+
+def of_levels(run):
+    return lambda X: run(np.ceil(X / 32))
+
+
+MIDDLE = {0: "drop", 1: "transform", 2: "drop"}
+
 CALLS = {
-    "center_scale": Call(lambda X: ff.center_scale(X, "auto")[0], 0, "each"),
-    "center_scale median": Call(lambda X: ff.center_scale(X, "median")[2], 1, "all"),
-    "center_scale vast_2": Call(lambda X: ff.center_scale(X, "vast_2")[2], 1, "all"),
-    "center_scale l2-norm": Call(lambda X: ff.center_scale(X, "l2-norm")[2], 1, "all"),
-    "invert_center_scale": Call(lambda X: ff.invert_center_scale(X, [0] * 3, [2, 3, 4]), 1, "each"),
-    "remove_constant_vars": Call(lambda X: ff.remove_constant_vars(X, 0)[0], 1, "each"),
-    "PreProcessing": Call(lambda X: ff.PreProcessing(X, "range").X_cs, None, "each"),
-    "order_variables": Call(lambda X: ff.order_variables(X, "var")[0], 1, "each"),
-    "power_transform": Call(lambda X: ff.power_transform(X, -1), -1, "each"),
-    "log_transform": Call(ff.log_transform, None, "each"),
-    "log_transform symlog": Call(lambda X: ff.log_transform(X, "symlog"), None, "each"),
-    "log_transform continuous": Call(
-        lambda X: ff.log_transform(X, "continuous-symlog"), None, "each"
+    "center_scale": each(lambda X: ff.center_scale(X, "auto")[0], 0, UNITS, SHIFT),
+    "center_scale range": each(lambda X: ff.center_scale(X, "-1to1")[0], 0, UNITS, SHIFT),
+    "center_scale median": overall(lambda X: ff.center_scale(X, "median")[2], 1, UNITS),
+    "center_scale vast_2": overall(lambda X: ff.center_scale(X, "vast_2")[2], 1, UNITS),
+    "center_scale l2-norm": overall(lambda X: ff.center_scale(X, "l2-norm")[2], 1, UNITS),
+    "center_scale weighted": overall(
+        lambda X: ff.center_scale(X, "auto", weights=X[:, 0])[2], 1, UNITS
     ),
-    "zero_pivot_transform": Call(lambda X: ff.zero_pivot_transform(X)[0], 0, "each"),
-    "invert_zero_pivot_transform": Call(
-        lambda X: ff.invert_zero_pivot_transform(X, [2] * 3, [-1] * 3), 1, "each"
+    "invert_center_scale": each(lambda X: ff.invert_center_scale(X, [0] * 3, [2, 3, 4]), 1, UNITS),
+    "remove_constant_vars": each(lambda X: ff.remove_constant_vars(X, 0)[0], 1, UNITS),
+    "PreProcessing": each(lambda X: ff.PreProcessing(X, "range").X_cs),
+    "PreProcessing.X_removed": each(lambda X: ff.PreProcessing(X).X_removed),
+    "PreProcessing.transform": each(lambda X: ff.PreProcessing(correlated(50, 3)).transform(X)),
+    "order_variables": each(lambda X: ff.order_variables(X, "var")[0], 1),
+    "power_transform": each(lambda X: ff.power_transform(X, -1), -1, UNITS),
+    "log_transform": each(ff.log_transform),
+    "log_transform symlog": each(lambda X: ff.log_transform(X, "symlog")),
+    "log_transform continuous": each(lambda X: ff.log_transform(X, "continuous-symlog")),
+    "zero_pivot_transform": each(lambda X: ff.zero_pivot_transform(X)[0], 0, UNITS),
+    "invert_zero_pivot_transform": each(
+        lambda X: ff.invert_zero_pivot_transform(X, [2] * 3, [-1] * 3), 1, UNITS
     ),
-    "mahalanobis_distance": Call(ff.mahalanobis_distance, 0, "each"),
-    "MahalanobisScorer": Call(
-        lambda X: ff.MahalanobisScorer(correlated(50, 3)).score(X), None, "each"
+    "mahalanobis_distance": each(ff.mahalanobis_distance, 0, UNITS, SHIFT),
+    "MahalanobisScorer": each(lambda X: ff.MahalanobisScorer(correlated(50, 3)).score(X)),
+    "NeighborScorer": each(lambda X: ff.NeighborScorer(X, 3).score(X), 1, SHIFT),
+    "outlier_detection": numbered(lambda X: ff.outlier_detection(X, "auto")[1], 0, UNITS, SHIFT),
+    "outlier_detection classifier": numbered(
+        lambda X: ff.outlier_detection(X, "none", "pc classifier")[0], 0
     ),
-    "NeighborScorer": Call(lambda X: ff.NeighborScorer(X, 3).score(X), 1, "each"),
-    "outlier_detection": Call(lambda X: ff.outlier_detection(X, "auto")[1], 0, "numbered"),
-    "outlier_detection classifier": Call(
-        lambda X: ff.outlier_detection(X, "none", "pc classifier")[1], 0, "numbered"
+    "kernel_density_weights": each(
+        lambda X: ff.kernel_density_weights(X, bandwidth="silverman"), 0, UNITS, SHIFT, FLOAT64
     ),
-    "kernel_density_weights": Call(
-        lambda X: ff.kernel_density_weights(X, bandwidth="silverman"), 0, "each"
+    "kernel_density_weights sparse": each(
+        lambda X: ff.kernel_density_weights(X, bandwidth=1e-5), None, SHIFT, FLOAT64
     ),
-    "kernel_density_weights sparse": Call(
-        lambda X: ff.kernel_density_weights(X, bandwidth=1e-5), None, "each"
+    "KernelDensity": each(
+        lambda X: ff.KernelDensity(X, X[:, 0], bandwidth="silverman").X_weighted, 1, UNITS
     ),
-    "KernelDensity": Call(
-        lambda X: ff.KernelDensity(X, X[:, 0], bandwidth="silverman").X_weighted, 1, "each"
+    "DensityEstimation": each(
+        lambda X: ff.DensityEstimation(X, 4).average_knn_distance(), 1, SHIFT
     ),
-    "DensityEstimation": Call(
-        lambda X: ff.DensityEstimation(X, 4).average_knn_distance(), 1, "each"
+    "DensityEstimation codensity": each(
+        lambda X: ff.DensityEstimation(X, 1).kth_nearest_neighbor_codensity(), 1, SHIFT
     ),
-    "variable_bins": Call(lambda X: ff.variable_bins(X[:, 1], 2)[0], 0, "each"),
-    "predefined_variable_bins": Call(
-        lambda X: ff.predefined_variable_bins(X[:, 1], [])[1], 1, "all"
+    "DensityEstimation density": each(
+        lambda X: ff.DensityEstimation(X, 9).kth_nearest_neighbor_density(), -1, SHIFT
     ),
-    "mixture_fraction_bins": Call(lambda X: ff.mixture_fraction_bins(X[:, 1], 1, 0.5)[1], 1, "all"),
-    "ConditionalStatistics": Call(
-        lambda X: ff.ConditionalStatistics(X, X[:, 0], 2).conditional_standard_deviation, 1, "all"
+    "variable_bins": each(lambda X: ff.variable_bins(X[:, 1], 2)[0], 0, UNITS, SHIFT),
+    "predefined_variable_bins": overall(lambda X: ff.predefined_variable_bins(X[:, 1], [])[1], 1),
+    "mixture_fraction_bins": overall(lambda X: ff.mixture_fraction_bins(X[:, 1], 1, 0.5)[1], 1),
+    "zero_neighborhood_bins": each(
+        lambda X: ff.zero_neighborhood_bins(X[:, 1] * (2.0 * labels(X) - 1), 3, 0)[0], 0
     ),
-    "get_centroids": Call(lambda X: ff.get_centroids(X, labels(X)), 1, "all"),
-    "get_partition": Call(lambda X: ff.get_partition(X, labels(X))[0][0], 1, "numbered"),
-    "get_average_centroid_distance": Call(
-        lambda X: ff.get_average_centroid_distance(X, labels(X)), 1, "all"
-    ),
-    "weighted_sample": Call(lambda X: ff.weighted_sample(X[:, 1], 9, 0), 0, "numbered"),
-    "representative_sample_size": Call(
-        lambda X: ff.representative_sample_size(X, [50], [0] * 3, None, "std", "max", 2, 0)[2],
+    "ConditionalStatistics": overall(
+        lambda X: ff.ConditionalStatistics(X, X[:, 0], 2).conditional_standard_deviation,
         1,
-        "numbered",
+        UNITS,
+        SHIFT,
     ),
-    "PCA": Call(lambda X: ff.PCA(X, "auto", 2).transform(X), 0, "each"),
-    "PCA unscaled": Call(lambda X: ff.PCA(X, "none").eigenvalues, 2, "all"),
-    "PCA by QR": Call(lambda X: ff.PCA(X, "range", 2, False).calculate_r2(X), 0, "all"),
-    "PCA.transform": Call(lambda X: fitted().transform(X, nocenter=True), 1, "each"),
-    "PCA.reconstruct": Call(lambda X: fitted().reconstruct(X, nocenter=True), 1, "each"),
-    "karhunen_loeve": Call(lambda X: ff.karhunen_loeve(X, 2).result, 1, "all"),
-    "reconstruction_quality": Call(lambda X: reconstruction_quality(ff.PCA(X), X).r2, 0, "all"),
+    "get_centroids": overall(lambda X: ff.get_centroids(X, labels(X)), 1),
+    "get_partition": numbered(lambda X: ff.get_partition(X, labels(X))[0][0], 1),
+    "get_average_centroid_distance": overall(
+        lambda X: ff.get_average_centroid_distance(X, X[:, 0] > X[:, 2]), 1, SHIFT
+    ),
+    "weighted_sample": numbered(lambda X: ff.weighted_sample(X[:, 1], 9, 0), 0, UNITS),
+    "representative_sample_size": numbered(lambda X: sample_size(X, "std"), 1, UNITS, SHIFT),
+    "representative_sample_size variance": numbered(
+        lambda X: sample_size(X, "variance"), 2, UNITS, SHIFT
+    ),
+    "representative_sample_size median": numbered(lambda X: sample_size(X, "median"), 1, UNITS),
+    "representative_sample_size divergence": numbered(
+        lambda X: sample_size(X, "kl-divergence"), -1, UNITS, SHIFT
+    ),
+    "PCA": each(lambda X: ff.PCA(X, "auto", 2).transform(X), 0, UNITS, SHIFT),
+    "PCA unscaled": overall(lambda X: ff.PCA(X, "none").eigenvalues, 2, SHIFT),
+    "PCA by QR": overall(lambda X: ff.PCA(X, "range", 2, False).calculate_r2(X), 0, UNITS, SHIFT),
+    "PCA attributes": overall(
+        lambda X: read(ff.PCA(X, "auto", 1), "S", "A", "L", "loadings", "tq", "tqj"),
+        0,
+        UNITS,
+        SHIFT,
+    ),
+    "PCA.X_scale": overall(lambda X: ff.PCA(X).X_scale, 1, UNITS, SHIFT),
+    "PCA.X_cs": each(lambda X: ff.PCA(X).X_cs, 0, UNITS, SHIFT),
+    "PCA.transform": each(lambda X: fitted().transform(X, nocenter=True), 1),
+    "PCA.reconstruct": each(lambda X: fitted().reconstruct(X, nocenter=True), 1),
+    "karhunen_loeve": overall(lambda X: ff.karhunen_loeve(X, 2).result, 1, SHIFT),
+    "save and load": each(lambda X: reloaded(ff.PCA(X, "auto", 2)).transform(X), 0, UNITS, SHIFT),
+    "mixture_fraction": each(mixture_fraction),
+    "reconstruction_quality": overall(lambda X: quality(X).r2, 0, UNITS, SHIFT),
+    "reconstruction_quality by bin": overall(lambda X: quality(X).error_by_bin, 0),
+    "plot_reconstruction_quality": overall(
+        lambda X: np.ma.getdata(
+            drawn(combustion.plot_reconstruction_quality, quality(X), panels=2)
+            .collections[0]
+            .get_array()
+        )
+    ),
+    "plot_2d_clustering": numbered(
+        lambda X: dots(ff.plot_2d_clustering, X[:, 0], X[:, 1], labels(X)), 1
+    ),
+    "plot_3d_clustering": numbered(
+        lambda X: dots(ff.plot_3d_clustering, *X.T, labels(X), projection="3d"), 1
+    ),
+    "plot_2d_train_test_samples": numbered(
+        lambda X: dots(ff.plot_2d_train_test_samples, *X.T[:2], labels(X), [5, 2], [7], panels=2), 1
+    ),
+    "plot_conditional_statistics": overall(
+        lambda X: drawn(ff.plot_conditional_statistics, X[:, 1], X[:, 0], 2).lines[0].get_xydata(),
+        1,
+    ),
+    "Standardize": each(table("Standardize"), 0, UNITS, SHIFT, GAPS),
+    "Standardize.transform_batch": each(by_batch, 0, UNITS, SHIFT, GAPS),
+    "Standardize.inverse_transform": each(
+        there_and_back("Standardize"), 1, UNITS, GAPS, ROUND_TRIP
+    ),
+    "Normalize": each(table("Normalize", -1, 3), 0, UNITS, SHIFT, GAPS),
+    "Normalize.inverse_transform": each(there_and_back("Normalize"), 1, UNITS, GAPS, ROUND_TRIP),
+    "ClipOutliers": each(table("ClipOutliers"), 1, UNITS, GAPS),
+    "AutoTransform": each(table("AutoTransform"), 0, UNITS, SHIFT, GAPS),
+    "AutoTransform.inverse_transform": each(
+        there_and_back("AutoTransform"), 1, UNITS, GAPS, ROUND_TRIP
+    ),
+    "PrincipalComponents": each(
+        table("PrincipalComponents", 2, standardize=True), 0, UNITS, SHIFT, GAPS
+    ),
+    "PrincipalComponents.inverse_transform": each(
+        there_and_back("PrincipalComponents", 3, standardize=True), 1, UNITS, GAPS, ROUND_TRIP
+    ),
+    "ReplaceMissing": each(table("ReplaceMissing", "median"), 1, UNITS, GAPS),
+    "ReplaceMissing.kept_rows": each(
+        lambda X: 1 * ff.tables.ReplaceMissing("remove").fit(X).kept_rows(X), 0, UNITS, SHIFT, GAPS
+    ),
+    "Binarize": each(of_levels(table("Binarize", usage=MIDDLE)), None, GAPS, FLOAT64),
+    "Binarize.inverse_transform": each(
+        of_levels(there_and_back("Binarize", usage=MIDDLE)), None, GAPS, FLOAT64
+    ),
+    "WeightOfEvidence": each(table("WeightOfEvidence", bins=4), 0, GAPS, FLOAT64),
 }
 
-#: The calls that take labels alone, for which a matrix's hard cases have no meaning.
+
+def sampler(X):
+    drawing = ff.DataSampler(labels(X), [3, 1], 0)
+    return ff.DataSampler(drawing.idx, drawing.idx_test, drawing.random_seed)
+
+
+#: The calls that take labels alone, for which a matrix's values have no meaning.
 LABEL_CALLS = {
     "degrade_clusters": lambda X: ff.degrade_clusters(labels(X) * 7)[0],
     "flip_clusters": lambda X: ff.flip_clusters(labels(X), {0: 5}),
     "get_populations": lambda X: ff.get_populations(labels(X)),
-    "DataSampler": lambda X: ff.DataSampler(labels(X), [3, 1], 0).percentage(30)[0],
-    "zero_neighborhood_bins": lambda X: ff.zero_neighborhood_bins(X[:, 0] - 30, 3, 5)[0],
+    "DataSampler.percentage": lambda X: sampler(X).percentage(30)[0],
+    "DataSampler.number": lambda X: sampler(X).number(8)[0],
+    "DataSampler.manual": lambda X: sampler(X).manual({0: 3, 1: 4}, "number")[0],
+    "DataSampler.random": lambda X: sampler(X).random(30)[0],
+    "DataSampler.balanced": lambda X: sampler(X).balanced(60)[0],
+    "DataSampler.groups": lambda X: ff.DataSampler(labels(X), random_seed=0).groups(50)[0],
 }
+
+
+def through_files(X):
+    """Each format written and read, a job fitted and applied, and the packaged data."""
+    with TemporaryDirectory() as name:
+        folder, states = Path(name), ff.io.Table.from_columns(dict(zip("abc", X.T, strict=True)))
+        for format in ff.io.FORMATS:
+            ff.io.write(states, path := folder / f"states.{format}", format)
+            states = ff.io.read(path)
+        ff.jobs.run(path, folder / "fitted", seed=0)
+        ff.jobs.apply(folder / "fitted" / "model.npz", path, folder / "later")
+        columns = len(ff.jobs.inspect(path)), ff.datasets.h2_flamelets().X.shape[1]
+        return np.append(ff.io.read(folder / "later" / "data.parquet")["codensity"], columns)
+
+
+def run_all(X):
+    runs = [call.run for call in CALLS.values()]
+    return [run(X) for run in (*runs, *LABEL_CALLS.values(), through_files)]

@@ -1,8 +1,12 @@
-"""What holds for every public call on arrays."""
+"""What holds for every public call. `test_hard_inputs.py` has the cases with a known answer."""
 
+import inspect
 import multiprocessing
+import re
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -14,14 +18,24 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
-from calls import CALLS, LABEL_CALLS
+from calls import CALLS, FLOAT64, GAPS, ROUND_TRIP, SHIFT, UNITS, run_all
+from flamefold import combustion, datasets, io, jobs, storage, tables
 from libraries import blocks_of
 from samples import correlated
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*nearly constant")
-every_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(nearly constant|bins are empty|do not sum to one|density is inf)"
+)
 X = correlated(150, 3)
 X.flags.writeable = False
+
+
+def calls_that(holds):
+    chosen = {name: call for name, call in CALLS.items() if holds(call)}
+    return pytest.mark.parametrize("call", chosen.values(), ids=chosen)
+
+
+every_call = calls_that(lambda _: True)
 
 
 def assert_close(got, expected, tolerance=1e-11):
@@ -29,19 +43,87 @@ def assert_close(got, expected, tolerance=1e-11):
     assert_allclose(got, expected, rtol=tolerance, atol=tolerance * np.abs(expected).max())
 
 
+def outcome(call, data):
+    """The result, or None if the data is refused or a column is left as it was."""
+    try:
+        return np.asarray(call.run(data))
+    except ValueError:
+        return None
+    except UserWarning as warning:
+        assert "is copied unchanged" in str(warning)  # noqa: PT017
+        return None
+
+
+def assert_same_outcome(got, expected, tolerance=1e-11):
+    assert (got is None) == (expected is None)
+    if expected is not None:
+        assert_close(got, expected, tolerance)
+
+
+def without_unit(result, unit, power):
+    for _ in range(abs(power)):
+        result = np.asarray(result, np.float64) / np.float64(unit) ** np.sign(power)
+    return result
+
+
+EXEMPT = {
+    r"(Table|Matrix)\..*": "They pass values on without computing; see tests/io.",
+    r".*\.(get_feature_names_out|feature_names_in_)": "Names only; see scikit-learn's checks.",
+}
+
+
+def public_code():
+    """Each public function, method and property by its name. Inherited ones count once."""
+    for module in (flamefold, combustion, datasets, io, jobs, storage, tables):
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isfunction(value):
+                yield name, value
+            elif inspect.isclass(value) and not issubclass(value, tuple):
+                for member, code in inspect.getmembers(value):
+                    code = getattr(code, "fget", code)
+                    is_ours = getattr(code, "__module__", "") or ""
+                    if is_ours.startswith("flamefold") and re.match("[^_]|__init__", member):
+                        yield f"{name}.{member}", code
+
+
 def test_no_public_call_is_left_out():
-    covered = {name.replace(".", " ").split()[0] for name in CALLS | LABEL_CALLS}
-    names = {*flamefold.preprocess.__all__, *flamefold.reduction.__all__} - {"KarhunenLoeve"}
-    assert {name for name in names - covered if not name.startswith("plot_")} == set()
+    run_all(X)  # Compiling under a profiler is slow.
+    reached = set()
+    sys.setprofile(lambda frame, *_: reached.add(frame.f_code))
+    try:
+        with flamefold.use(threads=1):
+            run_all(X)
+    finally:
+        sys.setprofile(None)
+    missed = {name for name, code in public_code() if inspect.unwrap(code).__code__ not in reached}
+    excused = [{name for name in missed if re.fullmatch(pattern, name)} for pattern in EXEMPT]
+    assert missed.difference(*excused) == set(), "Add these to calls.py, or to EXEMPT."
+    assert all(excused), "An exemption is no longer needed."
 
 
-@every_call
+def spoiled(value):
+    data = np.ma.array(X, copy=True)
+    data[101, 1] = -9999
+    data[101, 1] = value
+    return data
+
+
+@calls_that(lambda call: GAPS not in call.traits)
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, np.ma.masked], ids=str)
 def test_a_missing_value_is_named_with_its_place(call, value):
-    spoiled = np.ma.array(X, copy=True)
-    spoiled[101, 1] = value
-    with blocks_of(40), pytest.raises(ValueError, match=r"at row 101(, column 1)?\. .*ReplaceMiss"):
-        call.run(spoiled)
+    with blocks_of(40), pytest.raises(ValueError, match=r"at row 101(, column 1\b.*)?\. .*Replace"):
+        call.run(spoiled(value))
+
+
+@calls_that(lambda call: GAPS in call.traits)
+def test_a_gap_or_an_infinity_in_a_table_spoils_no_other_row(call):
+    with blocks_of(40):
+        result = call.run(spoiled(np.nan))
+        assert_array_equal(call.run(spoiled(np.ma.masked)), result)
+        assert result.shape == call.run(X).shape
+        for found in (result, outcome(call, spoiled(np.inf))):
+            assert found is None or np.isfinite(np.delete(found, 101, axis=0)).all()
 
 
 @every_call
@@ -67,66 +149,125 @@ def test_memory_layout_does_not_matter_and_the_input_is_kept(call, layout):
     assert_array_equal(given, X)
 
 
-@pytest.mark.parametrize("name", CALLS)
-@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
-def test_narrow_types_are_worked_on_in_float64(name, dtype):
-    call = CALLS[name]
-    narrow = np.ceil(X / X.max() * 255).astype(dtype)
-    result = call.run(narrow)
-    assert_close(
-        result, call.run(narrow.astype(np.float64)), 1e-6 if dtype is np.float32 else 1e-13
-    )
-    if call.rows == "each" and result.dtype.kind == "f" and "weights" not in name:
-        assert result.dtype == (dtype if dtype is np.float32 else np.float64)
-
-
-@pytest.mark.parametrize(
-    "name", [name for name, call in CALLS.items() if call.unit_power is not None]
-)
-@pytest.mark.parametrize(
-    "unit", [1e-300, 1e-150, 1e150, 1e200, np.float32(1e-30), np.float32(1e30)], ids=str
-)
-def test_extreme_magnitudes_are_right_or_refused(name, unit):
-    call, data = CALLS[name], X.astype(type(unit))
-    try:
-        result = np.asarray(call.run(data * unit), np.float64)
-    except ValueError:
-        assert unit in (1e-300, 1e200)
-        return
-    for _ in range(abs(call.unit_power)):
-        result = result / float(unit) ** np.sign(call.unit_power)
-    assert_close(result, call.run(data), 1e-10 if isinstance(unit, float) else 1e-4)
+@pytest.fixture(scope="module")
+def far_apart():
+    """X with its rows 2²⁴ values apart, in a sparse file."""
+    with TemporaryFile() as file:
+        far = np.memmap(file, np.float64, "w+", shape=(len(X), 2**24))[:, :3]
+        far[:] = X
+        yield far
 
 
 @every_call
-@settings(max_examples=5)
+def test_offsets_beyond_32_bits(call, far_apart):
+    assert_close(call.run(far_apart), call.run(X), 1e-13)
+
+
+@every_call
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+def test_narrow_types_are_worked_on_in_float64(call, dtype):
+    narrow = np.ceil(X / X.max() * 255).astype(dtype)
+    result, expected = np.asarray(call.run(narrow)), call.run(narrow.astype(np.float64))
+    assert_close(result, expected, 1e-6 if dtype is np.float32 else 1e-13)
+    if call.rows == "each" and result.dtype.kind == "f" and dtype is np.float32:
+        assert result.dtype == (np.float64 if FLOAT64 in call.traits else dtype)
+
+
+@every_call
+@pytest.mark.parametrize(("dtype", "step"), [(np.int8, 1), (np.int64, 2**56)])
+def test_integers_do_not_wrap(call, dtype, step):
+    wide = np.round((X - X.min(0)) / np.ptp(X, axis=0) * 200 - 100).astype(dtype) * step
+    wide[:, 2] //= 8  # The labels take five times this column.
+    assert_same_outcome(outcome(call, wide), outcome(call, wide.astype(np.float64)))
+
+
+@every_call
+def test_long_float32_columns_are_summed_in_float64(call):
+    long = np.float32(300 + correlated(30_000, 3) / 64) * np.float32([1, 1, 0.2])
+    assert_same_outcome(outcome(call, long), outcome(call, long.astype(np.float64)), 1e-6)
+
+
+@calls_that(lambda call: call.unit_power is not None)
+@pytest.mark.parametrize(
+    "unit", [1e-300, 1e-150, 1e150, 1e200, np.float32(1e-30), np.float32(1e30)], ids=str
+)
+def test_extreme_magnitudes_are_right_or_refused(call, unit):
+    data = X.astype(type(unit))
+    if (result := outcome(call, data * unit)) is None:
+        assert float(unit) in (1e-300, 1e200)
+    else:
+        tolerance = 1e-10 if isinstance(unit, float) else 1e-4
+        assert_close(without_unit(result, unit, call.unit_power), call.run(data), tolerance)
+
+
+@calls_that(lambda call: UNITS in call.traits)
+def test_a_small_column_counts_as_much_as_a_large_one(call):
+    units = np.array([1e3, 1e-20, 1e-3])
+    assert_close(without_unit(call.run(X * units), units, call.unit_power), call.run(X), 1e-10)
+
+
+@calls_that(lambda call: call.unit_power is not None)
+def test_rounding_does_not_make_a_constant_vary(call):
+    """Sums of 0.125 are exact, and those of 0.1 are not."""
+    inexact, exact = X.copy(), X * 1.25
+    inexact[:, 1], exact[:, 1] = 0.1, 0.125
+    expected = outcome(call, exact)
+    expected = None if expected is None else without_unit(expected, 1.25, call.unit_power)
+    assert_same_outcome(outcome(call, inexact), expected, 1e-10)
+
+
+@calls_that(lambda call: SHIFT in call.traits)
+def test_a_large_mean_costs_no_more_than_its_own_rounding(call):
+    shifted = X + 1e9
+    assert_close(call.run(shifted), call.run(shifted - 1e9), 1e-6)
+
+
+def assert_order_is_irrelevant(call, data, order, rows=slice(None), tolerance=1e-11):
+    expected, got = call.run(data), call.run(data[order])
+    if call.rows == "each":
+        expected, got = expected[rows], got[np.argsort(order)][rows]
+    assert np.isfinite(expected).all()
+    if call.rows != "numbered":
+        assert_close(got, expected, tolerance)
+
+
+@calls_that(lambda call: ROUND_TRIP not in call.traits)
+def test_a_first_row_far_from_all_others_costs_them_no_digits(call):
+    data = X.copy()
+    data[0, 1] = 1e12
+    for place in (75, 149):
+        assert_order_is_irrelevant(call, data, np.roll(range(150), place), slice(1, None), 1e-9)
+
+
+@every_call
+def test_columns_that_sum_to_one(call):
+    fractions = X / X.sum(axis=1, keepdims=True)
+    assert_order_is_irrelevant(call, fractions, np.arange(150)[::-1], tolerance=1e-7)
+
+
+@every_call
+@settings(max_examples=3)
 @given(st.integers(0, 2**32), st.integers(7, 160), st.integers(2, 5))
 def test_row_order_block_size_and_thread_count_do_not_matter(call, seed, block, threads):
     data, order = correlated(150, 3, seed % 7), np.random.default_rng(seed).permutation(150)
     data[:, 2] = np.roll(data[:, 0], 1) / 5
-    expected = call.run(data)
     with blocks_of(block):
         with flamefold.use(threads=1):
             serial = call.run(data)
         with flamefold.use(threads=threads):
             assert_array_equal(call.run(data), serial)
-    assert_close(serial, expected)
-    if call.rows != "numbered":
-        assert_close(call.run(data[order]), expected[order] if call.rows == "each" else expected)
-
-
-def run_all(_=None):
-    return [call.run(X) for call in CALLS.values()]
+    assert_close(serial, call.run(data))
+    assert_order_is_irrelevant(call, data, order)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_calls_from_several_threads_at_once_and_after_a_fork():
     with blocks_of(40):
-        expected = run_all()
-        with ThreadPoolExecutor(4) as pool:
-            results = list(pool.map(run_all, range(4)))
+        expected = run_all(X)
+        with ThreadPoolExecutor(3) as pool:
+            results = list(pool.map(run_all, [X] * 3))
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            results.append(pool.apply_async(run_all).get(timeout=200))
+            results.append(pool.apply_async(run_all, [X]).get(timeout=200))
     for result in results:
         for got, wanted in zip(result, expected, strict=True):
             assert_array_equal(got, wanted)

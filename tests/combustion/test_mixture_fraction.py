@@ -1,5 +1,6 @@
 import cantera
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -54,3 +55,12 @@ def test_bad_arguments(bad, message):
         mixture_fraction(
             [[0.5, 0.5]], **{"species": ["H2", "O2"], "mechanism": "h2o2.yaml"} | STREAMS | bad
         )
+
+
+def test_a_frame_must_not_contradict_the_species():
+    Y = pd.DataFrame({"Y_O2": [0.75], "Y_H2": [0.25]})
+    expected = mixture_fraction(Y.to_numpy(), ["O2", "H2"], "h2o2.yaml", **STREAMS)
+    for frame in (Y, Y.set_axis(["a", "b"], axis=1)):
+        assert mixture_fraction(frame, ["O2", "H2"], "h2o2.yaml", **STREAMS) == expected
+    with pytest.raises(ValueError, match="column 'Y_O2' where species has 'H2'"):
+        mixture_fraction(Y, ["H2", "O2"], "h2o2.yaml", **STREAMS)

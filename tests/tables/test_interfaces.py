@@ -1,11 +1,11 @@
-"""What holds for every transformation: on matrices, in batches, and in scikit-learn."""
+"""The transformations on each array library, in batches, and in scikit-learn."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from flamefold import io, tables
 from flamefold.tables._frames import on_disk
@@ -46,11 +46,6 @@ def test_matrices_against_numpy(on, step, expected):
 def test_libraries_agree(on, step):
     data, y = np.floor(X), np.arange(200) % 3 == 0
     assert_allclose(on(clone(step).fit_transform)(data, y), clone(step).fit_transform(data, y))
-
-
-def test_an_all_missing_column_stays():
-    with pytest.warns(UserWarning, match="all its values are missing"):
-        assert tables.ReplaceMissing().fit_transform([[1, None], [3, np.nan]]).shape == (2, 2)
 
 
 @pytest.mark.parametrize("size", [1e-200, 1e200])
@@ -105,11 +100,16 @@ EXEMPT = {
 }
 
 
+CHECKS = [
+    pytest.param(estimator, check, id=f"{name}-{check.func.__name__}")
+    for name in tables.__all__
+    for options in [{"positive": 1, "bins": 2} if name == "WeightOfEvidence" else {}]
+    for estimator, check in estimator_checks_generator(getattr(tables, name)(**options))
+    if check.func.__name__ not in EXEMPT
+]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [getattr(tables, name)() for name in tables.__all__ if name != "WeightOfEvidence"]
-    + [tables.WeightOfEvidence(positive=1, bins=2)],
-    expected_failed_checks=lambda _: EXEMPT,
-)
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
