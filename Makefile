@@ -36,7 +36,7 @@ sweep: $(VENV)/.test $(VENV)/.bench
 	$(UNPINNED) $(BIN)/python benchmarks/sweep.py $(ARGS)
 
 # Numba's cache notices a change to a loop's own file only, so clear it when a shared one changes.
-$(VENV)/.base: pyproject.toml $(addprefix kernels/flamefold_kernels/,compiling.py cpu/simd.py cpu/memory.py)
+$(VENV)/.base: pyproject.toml $(addprefix kernels/flamefold_kernels/,compiling.py cpu/simd.py cpu/memory.py cpu/mapping.py)
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q "pip>=25.1"
 	$(BIN)/python -m pip install -q -e .

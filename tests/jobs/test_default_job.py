@@ -58,7 +58,7 @@ def test_steps_share_one_pass_for_their_moments(job, monkeypatch):
     widths, run = [], HOST.run
 
     def counted(name, block, *rest):
-        widths.extend(block.shape[1:] if name == "shifted_sums" else ())
+        widths.extend(block.shape[1:] if name in ("column_sums", "crossed_sums") else ())
         return run(name, block, *rest)
 
     monkeypatch.setitem(vars(HOST), "run", counted)

@@ -2,18 +2,21 @@
 
 from flamefold_kernels.cpu.bins import assign_bins, binned_sums
 from flamefold_kernels.cpu.categories import look_up
+from flamefold_kernels.cpu.columns import column_sums
 from flamefold_kernels.cpu.elementwise import (
+    clip,
     copy_columns,
     fill_missing,
-    logarithm,
+    fill_nulls,
     multiply_rows,
     pivot,
     rescale,
-    symlog,
+    restretch,
 )
 from flamefold_kernels.cpu.gauss import cell_moments, evaluate, translate
 from flamefold_kernels.cpu.groups import count_labels, place_rows
-from flamefold_kernels.cpu.linear import project, shifted_sums
+from flamefold_kernels.cpu.linear import crossed_sums, project
+from flamefold_kernels.cpu.logarithms import logarithm, symlog
 from flamefold_kernels.cpu.neighbors import search
 from flamefold_kernels.cpu.ranks import between
 from flamefold_kernels.cpu.simd import LANES as LEAF
@@ -25,10 +28,14 @@ __all__ = [
     "between",
     "binned_sums",
     "cell_moments",
+    "clip",
+    "column_sums",
     "copy_columns",
     "count_labels",
+    "crossed_sums",
     "evaluate",
     "fill_missing",
+    "fill_nulls",
     "grow",
     "lay_out",
     "logarithm",
@@ -38,8 +45,8 @@ __all__ = [
     "place_rows",
     "project",
     "rescale",
+    "restretch",
     "search",
-    "shifted_sums",
     "symlog",
     "translate",
 ]

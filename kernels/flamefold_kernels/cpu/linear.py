@@ -23,7 +23,6 @@ from flamefold_kernels.cpu.simd import (
 )
 
 TILE = 256  # rows
-PANEL = 128  # columns at a time, where they are independent
 
 
 @part
@@ -74,47 +73,43 @@ def _add_products(tile: Array, rows: int, columns: int, products: Array) -> None
 
 
 @loop
-def shifted_sums(
-    block: Array, weights: Array | None, origin: Array, unit: Array, cross: bool
+def crossed_sums(
+    block: Array, weights: Array | None, origin: Array, unit: Array
 ) -> tuple[Array, Array]:
-    """Weighted sums of the deviations d = (block − origin) × unit.
+    """Weighted sums of the deviations d = (block − origin) × unit, and of their products.
 
     Returns a matrix with the rows Σ w d, Σ w d², minimum and maximum (of the values themselves),
-    and one whose upper triangle is Σ w dᵀd if `cross`. Rows of weight zero enter nothing. The
-    origin must lie within the range of the other rows.
+    and one whose upper triangle is Σ w dᵀd. Rows of weight zero enter nothing. The origin must lie
+    within the range of the other rows.
     """
     width = block.shape[1]
-    panel = width if cross else min(width, PANEL)
-    tile, roots = aligned_zeros(panel + 2, TILE + 8), aligned_zeros(1, TILE)
-    size = width + 2 if cross else 0
-    sums, products = np.zeros((4, width)), np.zeros((size, size))
+    tile, roots = aligned_zeros(width + 2, TILE + 8), aligned_zeros(1, TILE)
+    sums, products = np.zeros((4, width)), np.zeros((width + 2, width + 2))
     for column in range(width):
         sums[2, column] = sums[3, column] = origin[column]
     for start in range(0, len(block), TILE):
         if weights is not None:
             for row in range(min(TILE, len(block) - start)):
                 roots[0, row] = np.sqrt(np.float64(weights[start + row]))
-        for first in range(0, width, panel):
-            rows = _fill(tile, block[:, first : first + panel], start, origin[first:])
-            for column in range(first, min(first + panel, width)):
-                linear = squares = splat(0.0)
-                low = high = shift = splat(origin[column])
-                factor = unit[column]
-                for row in range(0, rows, LANES):
-                    _fetch_ahead(block, start + row, column)
-                    x = load(tile, (column - first, row))
-                    root = splat(1.0) if weights is None else load(roots, (0, row))
-                    x = where(root, x, shift)
-                    low, high = minimum(x, low), maximum(x, high)
-                    d = (x - shift) * factor * root
-                    linear, squares = fma(d, root, linear), fma(d, d, squares)
-                    store(tile, (column - first, row), d)
-                sums[0, column] += total(linear)
-                sums[1, column] += total(squares)
-                sums[2, column] = min(sums[2, column], smallest(low))
-                sums[3, column] = max(sums[3, column], largest(high))
-            if cross:
-                _add_products(tile, rows, width, products)
+        rows = _fill(tile, block, start, origin)
+        for column in range(width):
+            linear, factor = splat(0.0), unit[column]
+            low = high = shift = splat(origin[column])
+            for row in range(0, rows, LANES):
+                _fetch_ahead(block, start + row, column)
+                x = load(tile, (column, row))
+                root = splat(1.0) if weights is None else load(roots, (0, row))
+                x = where(root, x, shift)
+                low, high = minimum(x, low), maximum(x, high)
+                d = (x - shift) * factor * root
+                linear = fma(d, root, linear)
+                store(tile, (column, row), d)
+            sums[0, column] += total(linear)
+            sums[2, column] = min(sums[2, column], smallest(low))
+            sums[3, column] = max(sums[3, column], largest(high))
+        _add_products(tile, rows, width, products)
+    for column in range(width):
+        sums[1, column] = products[column, column]
     return sums, products[:width, :width]
 
 

@@ -8,8 +8,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, loop, part
 from flamefold_kernels.cpu.simd import IR_LANE, IR_VECTOR, LANES, call_llvm, repeat, vector
+
+#: Arrow's bitmap of the values that are not null, and the place in it of the first value's bit.
+Validity = tuple[Array, int]
+
+
+@part
+def valid_bits(valid: Validity, row: int) -> int:
+    """The bits of at least 16 rows from this one on."""
+    bitmap, place = valid[0], valid[1] + row
+    bits = 0
+    for step in range(3):
+        bits |= np.int64(bitmap[np.uint64(min((place >> 3) + step, len(bitmap) - 1))]) << 8 * step
+    return bits >> (place & 7)
 
 
 @loop
@@ -99,19 +112,17 @@ def load_down(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load_across(typing: Any, array: Any, index: Any) -> Any:
-    """The values from `array[index]` on along its row. Lanes past the row's end are arbitrary."""
+    """The values from `array[index]` on along its row. Lanes past the row's end are NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         matrix = context.make_array(array)(context, builder, values[0])
-        first = builder.extract_value(values[1], 1)
-        left = builder.sub(builder.extract_value(matrix.shape, 1), first)
+        first = builder.extract_value(values[1], array.ndim - 1)
+        left = builder.sub(builder.extract_value(matrix.shape, array.ndim - 1), first)
         places = ir.VectorType(left.type, LANES)(list(range(LANES)))
         mask = builder.icmp_signed("<", places, repeat(builder, left))
         pointer, _ = _address(context, builder, signature, values)
-        stride, element = (
-            builder.extract_value(matrix.strides, 1),
-            context.get_value_type(array.dtype),
-        )
+        stride = builder.extract_value(matrix.strides, array.ndim - 1)
+        element = context.get_value_type(array.dtype)
         kind = ir.VectorType(element, LANES)
         result = cgutils.alloca_once_value(builder, kind(None))
         size = stride.type(context.get_abi_sizeof(element))
@@ -130,7 +141,8 @@ def load_across(typing: Any, array: Any, index: Any) -> Any:
                     builder.store(
                         builder.insert_element(builder.load(result), value, IR_LANE(lane)), result
                     )
-        return builder.fpext(builder.load(result), IR_VECTOR)
+        loaded = builder.fpext(builder.load(result), IR_VECTOR)
+        return builder.select(mask, loaded, IR_VECTOR([np.nan] * LANES))
 
     return vector(array, index), emit
 
@@ -165,3 +177,32 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         )
 
     return types.void(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def stream_line(typing: Any, target: Any, source: Any, index: Any) -> Any:
+    """Copy a cache line of a vector straight to memory. `target[index]` must start a line."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        line = ir.VectorType(ir.IntType(64), 8).as_pointer()
+        to, start = (
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, values[2:]),
+                line,
+            )
+            for kind, array in zip((target, source), values, strict=False)
+        )
+        written = builder.store(builder.load(start, align=1), to, align=64)
+        written.set_metadata("nontemporal", builder.module.add_metadata([IR_LANE(1)]))
+
+    return types.void(target, source, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def end_streaming(typing: Any) -> Any:
+    """Wait until other threads can see what `stream_line` wrote."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), emit

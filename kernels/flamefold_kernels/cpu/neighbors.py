@@ -11,8 +11,8 @@ from flamefold_kernels.cpu.memory import aligned_zeros, load, store
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
-    any_less,
     fma,
+    less,
     maximum,
     minimum,
     splat,
@@ -47,7 +47,7 @@ def _scan(queries: Array, leaf: int, points: Array, other: int, worst: Vector, f
             a, b, c, d = fma(p, p, a), fma(q, q, b), fma(r, r, c), fma(s, s, d)
         for squared in (a, b, c, d):
             store(found, (count, 0), squared)
-            count += any_less(squared, worst)
+            count += less(squared, worst) != 0
     return count
 
 
@@ -132,7 +132,7 @@ def search(
                 store(gaps, (top + 1 - nearer, 0), b)
                 top += 2
             top -= 1
-            while top >= 0 and not any_less(load(gaps, (top, 0)), worst):
+            while top >= 0 and not less(load(gaps, (top, 0)), worst):
                 top -= 1
             low, high = stack[top, 0], stack[top, 1]
         _report(best, rows[leaf * LANES : (leaf + 1) * LANES], unit, listed, found, out)

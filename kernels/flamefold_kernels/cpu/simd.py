@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector = Any
 
@@ -79,9 +79,9 @@ def _across(name: str, *start: Any) -> Any:
     return _function(1, emit, types.float64)
 
 
-def _any_less(builder: Any, a: Any, b: Any) -> Any:
-    mask = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
-    return builder.icmp_unsigned("!=", mask, mask.type(0))
+def _less(builder: Any, a: Any, b: Any, comparison: str = "<") -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered(comparison, a, b), ir.IntType(LANES))
+    return builder.zext(mask, ir.IntType(64))
 
 
 def _series(builder: Any, coefficients: Any, x: Any) -> Any:
@@ -117,4 +117,25 @@ where = _function(3, lambda ir, w, a, b: ir.select(ir.fcmp_ordered(">", w, IR_VE
 total, smallest, largest = _across("fadd", ir.DoubleType()(0)), _across("fmin"), _across("fmax")
 #: The sum over the lanes of coefficient × x to the power of the lane's number.
 series = _function(2, _series, types.float64)
-any_less = _function(2, _any_less, types.boolean)
+#: 1 in the lanes that are not NaN, and 0 in the others.
+is_number = _function(1, lambda ir, a: ir.uitofp(ir.fcmp_ordered("==", a, a), IR_VECTOR))
+#: An integer with a bit for each lane, which is set where a < b, or a ≤ b.
+less = _function(2, _less, types.int64)
+at_most = _function(2, lambda ir, a, b: _less(ir, a, b, "<="), types.int64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def where_set(typing: Any, bits: Any, a: Any, b: Any) -> Any:
+    """a in the lanes whose bit is set, and b in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = builder.trunc(values[0], ir.IntType(LANES))
+        mask = builder.bitcast(lanes, ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(mask, *(repeat(builder, value) for value in values[1:]))
+
+    return vector(types.int64, a, b), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(*values)

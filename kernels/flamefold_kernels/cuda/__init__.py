@@ -4,19 +4,21 @@ Row-sized arguments are device arrays. Small ones and returned summaries are Num
 """
 
 from flamefold_kernels.cuda.bins import binned_sums
+from flamefold_kernels.cuda.columns import column_sums
 from flamefold_kernels.cuda.gauss import cell_moments, evaluate, translate
 from flamefold_kernels.cuda.launching import launching_on
-from flamefold_kernels.cuda.linear import project, rescale, shifted_sums
+from flamefold_kernels.cuda.linear import crossed_sums, project, rescale
 from flamefold_kernels.cuda.neighbors import search
 
 __all__ = [
     "binned_sums",
     "cell_moments",
+    "column_sums",
+    "crossed_sums",
     "evaluate",
     "launching_on",
     "project",
     "rescale",
     "search",
-    "shifted_sums",
     "translate",
 ]

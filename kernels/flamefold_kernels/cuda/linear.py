@@ -25,7 +25,7 @@ Layout = tuple[int, int, int]
 
 
 @kernel
-def _shifted_sums(
+def _crossed_sums(
     layout: Layout,
     block: Array,
     weights: Array,
@@ -71,7 +71,7 @@ def _shifted_sums(
             cuda.atomic.min(sums, (copy, 2, i + a), own[1, a])
             cuda.atomic.max(sums, (copy, 3, i + a), own[2, a])
         for b in range(4):
-            if max(i + a, j + b) < products.shape[1]:
+            if max(i + a, j + b) <= last:
                 cuda.atomic.add(products, (copy, i + a, j + b), crossed[a, b])
 
 
@@ -86,16 +86,13 @@ def merged(copies: Array) -> np.ndarray:
     return np.stack([linear.sum(0), squares.sum(0), low.min(0), high.max(0)], axis=-2)
 
 
-def shifted_sums(
-    block: Array, weights: Array, origin: Array, unit: Array, cross: bool
-) -> tuple[Array, Array]:
+def crossed_sums(block: Array, weights: Array, origin: Array, unit: Array) -> tuple[Array, Array]:
     width = block.shape[1]
-    groups, size = -(-width // 4), width if cross else 1
-    tiles = 4 * np.transpose(np.triu_indices(groups) if cross else np.diag_indices(groups))
-    copies = copies_of(64 * (width + size * size))
-    sums, products = empty_sums(copies, width), upload(np.zeros((copies, size, size)))
+    tiles = 4 * np.transpose(np.triu_indices(-(-width // 4)))
+    copies = copies_of(64 * (width + width * width))
+    sums, products = empty_sums(copies, width), upload(np.zeros((copies, width, width)))
     launch_over(
-        _shifted_sums, block, len(tiles), or_ones(weights), origin, unit, tiles, sums, products
+        _crossed_sums, block, len(tiles), or_ones(weights), origin, unit, tiles, sums, products
     )
     return merged(sums), download(products).sum(0)
 
@@ -111,9 +108,9 @@ def _rescale(
     fault: Array,
 ) -> None:
     start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
-    shift, factor = center[column], scale[column]
+    own = center[column], scale[column]
     for row in range(start, len(block), step):
-        out[row, column] = rescaled(np.float64(block[row, column]), shift, factor, invert)
+        out[row, column] = rescaled(np.float64(block[row, column]), own, invert)
         if not math.isfinite(out[row, column]):
             fault[0] = 1.0
 

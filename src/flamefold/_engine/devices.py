@@ -35,9 +35,10 @@ class Host:
 
     def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
         """From the shape alone, so that the thread count never changes a result."""
-        values = min(max(rows * width // 32, 2**18), 2**21)
-        length = max(min(values // width, 2**19), fewest, 4)
-        return -(-rows // max(rows // length, 1))
+        values = min(max(rows * width // 32, 2**17), 2**21)
+        blocks = rows // max(min(values // width, 2**19), fewest, 4)
+        length = -(-rows // max(blocks - blocks % 2, 1))
+        return length + -length % 16 if length > 256 else length  # whole cache lines
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         return in_parallel(function, tasks)

@@ -6,7 +6,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import Any, cast
@@ -74,12 +74,14 @@ def dispatched(function: Function) -> Function:
     def call(*arguments: Any, **options: Any) -> Any:
         if _in_call.get():
             return function(*arguments, **options)
-        with ExitStack() as stack:
-            stack.callback(_in_call.reset, _in_call.set(True))
-            stack.enter_context(serial_blas())
-            if cards := set(map(card_of, (*arguments, *options.values()))) - {None}:
-                stack.enter_context(devices.gpu.selecting(cast(int, cards.pop())))
-            return _with_fallback(functools.partial(function, *arguments, **options))
+        cards = set(map(card_of, (*arguments, *options.values()))) - {None}
+        card = devices.gpu.selecting(cast(int, cards.pop())) if cards else nullcontext()
+        token = _in_call.set(True)
+        try:
+            with serial_blas, card:
+                return _with_fallback(functools.partial(function, *arguments, **options))
+        finally:
+            _in_call.reset(token)
 
     return cast(Function, call)
 

@@ -57,8 +57,8 @@ def use(
 
 
 def backend() -> str:
-    default = os.environ.get("FLAMEFOLD_BACKEND") or "auto"
-    return _settings.get().backend or choice("FLAMEFOLD_BACKEND", default, BACKENDS)
+    asked = _settings.get().backend or os.environ.get("FLAMEFOLD_BACKEND") or "auto"
+    return asked if asked in BACKENDS else choice("FLAMEFOLD_BACKEND", asked, BACKENDS)
 
 
 def scratch() -> Path | None:

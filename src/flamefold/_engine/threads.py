@@ -1,12 +1,14 @@
-"""The engine's threads: a pool for each pass, since one kept across a fork would hang."""
+"""The engine's threads, and keeping BLAS's own out of their way."""
 
 import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import copy_context
+from itertools import islice
 from typing import Any, TypeVar
 
 from flamefold._engine import settings
@@ -14,24 +16,62 @@ from flamefold._engine import settings
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_pools: dict[int, ThreadPoolExecutor] = {}
+
+
+class _Job(Future[Any]):
+    """A call that the first thread to come makes, with the settings of the thread that asked."""
+
+    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
+        super().__init__()
+        self._call = functools.partial(copy_context().run, function, task)
+        self._claim = threading.Lock()
+
+    def run(self) -> None:
+        if self._claim.acquire(blocking=False) and self.set_running_or_notify_cancel():
+            try:
+                self.set_result(self._call())
+            except BaseException as error:
+                self.set_exception(error)
+
 
 def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-    """The function's results in the order of the tasks, of which only a few are held at a time."""
-    threads = min(len(tasks), settings.threads()) if len(tasks) > 1 else 1
-    if threads == 1:
+    """The function's results in the order of the tasks, of which only a few are held at a time.
+
+    The calling thread works too, so a pass never waits for a thread to wake or to become free.
+    """
+    helpers = settings.threads() - 1 if len(tasks) > 1 else 0
+    if not helpers:
         yield from map(function, tasks)
         return
-    pool = ThreadPoolExecutor(threads, "flamefold")
-    started: deque[Future[Result]] = deque()
+    pool = _pools.get(helpers) or _pools.setdefault(
+        helpers, ThreadPoolExecutor(helpers, "flamefold")
+    )
+    jobs = (_Job(function, task) for task in tasks)
+    ahead: deque[_Job] = deque()
     try:
-        for task in tasks:
-            started.append(pool.submit(function, task))
-            if len(started) > 3 * threads:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+        while True:
+            for job in islice(jobs, 4 * (helpers + 1) - len(ahead)):
+                if ahead:  # The first is this thread's.
+                    with suppress(RuntimeError):  # The pool has stopped, for a fork or at exit.
+                        pool.submit(job.run)
+                ahead.append(job)
+            if not ahead:
+                return
+            for job in ahead:
+                if ahead[0].done():
+                    break
+                job.run()
+            yield ahead.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        if started := [job for job in ahead if not job.cancel()]:
+            wait(started)
+
+
+def _stop_pools() -> None:
+    """A child would wait for ever for threads that it does not inherit."""
+    while _pools:
+        _pools.popitem()[1].shutdown()
 
 
 class _SerialBlas:
@@ -41,33 +81,33 @@ class _SerialBlas:
     """
 
     def __init__(self) -> None:
-        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._holders = threading.Lock(), 0
+        self._before: list[tuple[Any, int]] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
+    @functools.cached_property
+    def _libraries(self) -> list[Any]:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._limit.enter_context(_controller().limit(limits=1))
+                self._before = [(blas, blas.num_threads) for blas in self._libraries]
+                for blas in self._libraries:
+                    blas.set_num_threads(1)
             self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limit.close()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            for blas, threads in () if self._holders else self._before:
+                blas.set_num_threads(threads)
 
     def renew_lock(self) -> None:
         self._lock = threading.Lock()
 
 
-@functools.cache
-def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
 serial_blas = _SerialBlas()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.renew_lock)
+    os.register_at_fork(before=_stop_pools, after_in_child=serial_blas.renew_lock)

@@ -2,35 +2,21 @@
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, Rows, kernel
-from flamefold._summaries.moments import TINY, Moments, in_safe_units, lost_digits
+from flamefold._engine import CHEAP, Array, NotFinite, Rows
+from flamefold._summaries import sums
+from flamefold._summaries.moments import Moments, in_safe_units
 
-_binned_sums = kernel("binned_sums")
 
-
-def summarise_bins(
-    block: Array, labels: Array, weights: Array, bins: int, unit: np.ndarray
-) -> Moments:
-    origin = np.full((bins, block.shape[1]), np.nan)
-    for is_last in (False, True):
-        totals, sums = _binned_sums(block, labels, weights, origin, unit)
-        origin, linear, squares, low, high = np.moveaxis(sums, 1, 0)
-        if not np.isfinite(linear).all():
-            raise NotFinite
-        weight = totals[:, None]
-        mean = linear / (weight + TINY)
-        if is_last or not lost_digits(linear, squares, weight):
-            break
-        origin = origin + mean / unit
-    low, high = np.where(weight > 0, low, np.inf), np.where(weight > 0, high, -np.inf)
-    return Moments(
-        block.shape[0], weight, origin, mean / unit, unit, squares - linear * mean, low, high
-    )
+def _summarise(block: Array, labels: Array, weights: Array, bins: int, unit: np.ndarray) -> Moments:
+    found = sums.of_bins(block, labels, weights, bins, unit)
+    if not np.isfinite(found.linear).all():
+        raise NotFinite
+    return Moments.of(found, block.shape[0], unit)
 
 
 def binned_moments(rows: Rows, labels: Rows, bins: int, weights: Rows | None = None) -> Moments:
     """Labels run from 0 to `bins − 1`; rows labelled −1 are left out."""
+    fewest = max(64 * bins, CHEAP // 2 // rows.width)
     return in_safe_units(
-        rows,
-        lambda unit: rows.reduce(summarise_bins, labels, weights, bins, unit, fewest=64 * bins),
+        rows, lambda unit: rows.reduce(_summarise, labels, weights, bins, unit, fewest=fewest)
     )

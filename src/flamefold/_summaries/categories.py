@@ -47,13 +47,13 @@ def count_values(column: Rows, limit: float) -> Counts:
 
 
 def _count_distinct(block: Array) -> np.ndarray:
-    ordered = np.sort(to_host(block), axis=0)
-    return np.sum(ordered[1:] > ordered[:-1], axis=0) + ~np.isnan(ordered[0])
+    ordered = np.sort(to_host(block).T)
+    return np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + ~np.isnan(ordered[:, 0])
 
 
 def too_few_values(rows: Rows, fewest: int) -> list[bool]:
     """Which columns have fewer distinct values than this. The first rows settle it for most."""
-    head = replace(rows, data=rows.data[0 : min(8 * fewest + 8, len(rows)), ...])
+    head = replace(rows, data=rows.data[0 : min(24 * fewest + 16, len(rows)), ...])
     return [
         seen < fewest and count_values(rows.column(j), fewest - 1).complete
         for j, seen in enumerate(head.whole(_count_distinct).tolist())

@@ -1,30 +1,18 @@
 """Means, spreads, extremes and correlations of columns, in one pass."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from flamefold._engine import (
-    CHEAP,
-    Array,
-    NotFinite,
-    Rows,
-    beside,
-    kernel,
-    namespace,
-    to_host,
-    warn,
-)
+from flamefold._engine import CHEAP, Array, NotFinite, Rows, warn
+from flamefold._summaries import sums
 from flamefold._summaries.stored import stored_array
+from flamefold._summaries.sums import TINY, Sums
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
-TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
-BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
-
-_shifted_sums = kernel("shifted_sums")
 
 
 @dataclass(frozen=True)
@@ -33,7 +21,7 @@ class Moments:
 
     `products` sums the weighted products of deviations, each times its column's `unit`: a matrix
     if the columns were crossed, and otherwise its diagonal. The moments of several bins have one
-    row for each bin, and their weights in a column.
+    row for each bin, and their weights in a column. Columns with gaps have a weight each.
     """
 
     count: int
@@ -44,6 +32,31 @@ class Moments:
     products: np.ndarray
     minimum: np.ndarray
     maximum: np.ndarray
+
+    @staticmethod
+    def of(found: Sums, count: int, unit: np.ndarray) -> "Moments":
+        origin, weight, linear, squares, low, high, products = found
+        mean = linear / (weight + TINY)
+        if products is None:
+            products = squares - linear * mean
+        else:
+            products = products - weight * np.outer(mean, mean)
+        if not np.all(weight):
+            low, high = np.where(weight, low, np.inf), np.where(weight, high, -np.inf)
+        return Moments(count, weight, origin, mean / unit, unit, products, low, high)
+
+    @staticmethod
+    def side_by_side(parts: Sequence["Moments"]) -> "Moments":
+        """Join the summaries of several sets of columns with gaps."""
+        if not parts:
+            return Moments(0, *np.empty((7, 0)))
+        counts, *vectors = zip(*(vars(part).values() for part in parts), strict=True)
+        return Moments(counts[0], *map(np.concatenate, vectors))
+
+    def only(self, columns: Any) -> "Moments":
+        """Some of the columns of a summary of columns with gaps."""
+        count, *vectors = vars(self).values()
+        return Moments(count, *(vector[columns] for vector in vectors))
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
@@ -57,7 +70,7 @@ class Moments:
             origin,
             mine * my_share + theirs * their_share,
             self.unit,
-            self.products + other.products + _times_itself(gap, self.crossed),
+            self.products + other.products + (np.outer(gap, gap) if self.crossed else gap * gap),
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
         )
@@ -112,74 +125,37 @@ class Moments:
         sizes = int(state["count"]), float(state["weight"])
         return Moments(*sizes, mean, np.zeros(width), unit, products, low, high)
 
-    def of_column(self, index: int) -> "Moments":
-        """One column's part of a summary that is not crossed."""
-        vectors = self.origin, self.offset, self.unit, self.products, self.minimum, self.maximum
-        return Moments(self.count, self.weight, *(vector[index : index + 1] for vector in vectors))
-
     def nearly_constant(self, maxtol: float = MAXTOL, rangetol: float = RANGETOL) -> np.ndarray:
         """Which columns are tiny, or vary by a tiny share of their size."""
         return (self.magnitude < maxtol) | (self.range / (self.magnitude + TINY) < rangetol)
 
 
-def _times_itself(values: np.ndarray, cross: bool) -> np.ndarray:
-    return np.outer(values, values) if cross else values * values
-
-
-def _products_by_blas(
-    block: Array, weights: Array, origin: np.ndarray, unit: np.ndarray
-) -> np.ndarray:
-    xp = namespace(block)
-    deviations = block - beside(block, origin)
-    deviations *= beside(block, unit)
-    if weights is not None:
-        deviations = xp.where(weights[:, None] > 0, deviations * xp.sqrt(weights)[:, None], 0.0)
-    return to_host(deviations.T @ deviations)
-
-
-def lost_digits(linear: np.ndarray, squares: np.ndarray, weight: Any) -> bool:
-    """Whether the row taken as the origin was an outlier, so that the sums need a better one."""
-    return bool((linear / (weight + TINY) * linear > 0.999 * squares).any())
-
-
 def summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
-    xp, (count, width) = namespace(block), block.shape
-    weight = float(count if weights is None else xp.sum(weights))
-    if weight == 0:
-        zeros, products = np.zeros(width), _times_itself(np.zeros(width), cross)
-        return Moments(count, 0.0, zeros, zeros, unit, products, zeros + np.inf, zeros - np.inf)
-    typical = count // 2 if weights is None else int(xp.argmax(weights))
-    origin, fused = to_host(block[typical, :]).astype(np.float64), cross and width < BLAS_WIDTH
-    for is_last in (False, True):
-        (linear, squares, low, high), upper = _shifted_sums(block, weights, origin, unit, fused)
-        if not np.isfinite(linear).all():
-            raise NotFinite
-        mean = linear / weight
-        if is_last or not lost_digits(linear, squares, weight):
-            break
-        origin = np.clip(origin + mean / unit, low, high)
-    if fused:
-        squares = np.triu(upper) + np.triu(upper, 1).T
-    elif cross:
-        squares = _products_by_blas(block, weights, origin, unit)
-    products = squares - weight * _times_itself(mean, cross)
-    return Moments(count, weight, origin, mean / unit, unit, products, low, high)
+    found, count = (
+        (sums.crossed if cross else sums.of_columns)(block, weights, unit),
+        block.shape[0],
+    )
+    if not np.isfinite(found.linear).all() or (weights is None and found.weight.min() < count):
+        raise NotFinite
+    return Moments.of(found._replace(weight=float(found.weight[0])), count, unit)
 
 
-def safer_unit(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray | None:
+def safer_unit(summary: Moments) -> np.ndarray | None:
     """A unit for each column, if squares may have left the range of float64 without one."""
-    exponent = np.frexp(maximum / 2 - minimum / 2)[1]
+    low, high = summary.minimum, summary.maximum
+    if low.ndim == 2:
+        low, high = low.min(axis=0), high.max(axis=0)
+    exponent = np.frexp(high / 2 - low / 2)[1]
     return np.ldexp(1.0, -np.clip(exponent, -1000, 1000)) if np.abs(exponent).max() > 400 else None
 
 
 def in_safe_units(rows: Rows, summary_in: Callable[[np.ndarray], Moments]) -> Moments:
     """Summarise in the data's own units, and again in others if those were too large or small."""
     summary = summary_in(np.ones(rows.width))
-    low, high = np.atleast_2d(summary.minimum, summary.maximum)
-    if (unit := safer_unit(low.min(axis=0), high.max(axis=0))) is not None:
+    if (unit := safer_unit(summary)) is not None:
         summary = summary_in(unit)
-    if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
-        raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
+        if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
+            raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
     return summary
 
 

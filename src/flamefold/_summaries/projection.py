@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import Array, Rows, all_finite, beside, kernel, namespace
-from flamefold._summaries.moments import BLAS_WIDTH
+from flamefold._summaries.sums import BLAS_WIDTH
 
 _project = kernel("project")
 

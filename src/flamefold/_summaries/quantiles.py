@@ -6,70 +6,20 @@ around that place and samples the window more densely, until a window is small e
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, beside, namespace, to_host
+from flamefold._engine import Array, Rows, beside, namespace, to_host
+from flamefold._summaries.windows import Sample, Window, tally, thin_samples
 
-SAMPLE = 2**14  # Values to sample from a window, or the fewest that are taken whole.
+SAMPLE = 2**14  # The most values to sample from a window, and the fewest that are taken whole.
 WHOLE = 2**24  # The most values that one pass takes whole, over all its windows.
-
-
-class Window(NamedTuple):
-    """The values strictly between two bounds in every `step`-th row of a column."""
-
-    column: int
-    low: float
-    high: float
-    step: int
-
-
-@dataclass(frozen=True)
-class Tally:
-    """For each window, what lies before its bounds and the sample from between them.
-
-    `before` has the weight under `low`, up to `low`, under `high` and up to `high`.
-    """
-
-    before: np.ndarray
-    samples: list[list[tuple[np.ndarray, np.ndarray]]]
-
-    def __add__(self, other: "Tally") -> "Tally":
-        samples = [a + b for a, b in zip(self.samples, other.samples, strict=True)]
-        return Tally(self.before + other.before, samples)
-
-
-@accelerated
-def between(x: Array, low: float, high: float, start: int, step: int) -> tuple[np.ndarray, Array]:
-    """The counts of `Tally.before`, and the places among `start::step` between the bounds."""
-    xp, masks = namespace(x), (x < low, x <= low, x < high, x <= high)
-    places = xp.nonzero(masks[2][start::step] & ~masks[1][start::step])[0] * step + start
-    return np.array([int(xp.count_nonzero(mask)) for mask in masks]), places
-
-
-def _tally(block: Array, weights: Array, first_row: int, windows: Sequence[Window]) -> Tally:
-    xp, before, samples, current = namespace(block), [], [], None
-    for column, low, high, step in windows:
-        if column != current:
-            x, current = xp.asarray(block[:, column], copy=block.shape[1] > 1 or None), column
-        start = min(first_row * 2654435761 % 2**31 % step, x.shape[0])
-        weighed, places = between(x, low, high, start, step)
-        values, shares = to_host(xp.take(x, places)), np.ones(places.shape[0])
-        if weights is not None:
-            masks = x < low, x <= low, x < high, x <= high
-            weighed = np.array([float(weights @ xp.astype(mask, xp.float64)) for mask in masks])
-            shares = to_host(xp.take(weights, places))
-            values, shares = values[shares > 0], shares[shares > 0]
-        before.append(weighed)
-        samples.append([(values, shares)])
-    return Tally(np.array(before), samples)
 
 
 def _by_sorting(block: Array, ranks: np.ndarray) -> np.ndarray:
     xp = namespace(block)
-    ordered = xp.sort(xp.asarray(block.T, copy=True), axis=1, stable=False)  # NaN goes last.
+    ordered = xp.sort(block.T, axis=1, stable=False)  # NaN goes last.
     return to_host(xp.take_along_axis(ordered, beside(block, ranks.T.astype(np.int64)), axis=1)).T
 
 
@@ -81,51 +31,51 @@ def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray
     ranks = np.broadcast_to(ranks, (len(ranks), rows.width))
     if weights is None and len(rows) <= SAMPLE and len(rows) * rows.width <= WHOLE:
         return rows.whole(_by_sorting, ranks).astype(np.float64)
-    found = np.empty(ranks.shape)
-    whole = max(WHOLE // (rows.width * len(ranks)), SAMPLE)
-    step = -(-len(rows) // SAMPLE)
+    found, whole = np.empty(ranks.shape), max(WHOLE // (rows.width * len(ranks)), SAMPLE)
+    thin = -(-len(rows) // int(min(SAMPLE, len(rows) ** (2 / 3))))
     # Each search: the rank's place in `ranks`, and the open interval known to hold its value.
-    searches = {
-        Window(column, -np.inf, np.inf, step): [(i, -np.inf, np.inf) for i in range(len(ranks))]
-        for column in range(rows.width)
-    }
+    searches = defaultdict(list)
+    for column, sample in enumerate(thin_samples(rows, weights, thin)):
+        everything = Window(column, -np.inf, np.inf, thin)
+        for i, rank in enumerate(ranks[:, column].tolist()):
+            searches[_narrow(everything, sample, rank / thin, len(rows) // thin, whole)].append(
+                (i, -np.inf, np.inf)
+            )
     while searches:
-        windows = sorted(searches)
-        tally = rows.reduce(_tally, weights, FIRST_ROW, windows, fewest=CHEAP // rows.width)
-        following = defaultdict(list)
-        for window, before, pieces in zip(windows, tally.before, tally.samples, strict=True):
-            column, low, high, step = window
-            values, shares = map(np.concatenate, zip(*pieces, strict=True))
-            running = np.cumsum(shares if weights is None else shares[np.argsort(values)])
-            values = np.sort(values)
+        windows, following = sorted(searches), defaultdict(list)
+        seen = tally(rows, weights, windows)
+        for place, (window, before) in enumerate(zip(windows, seen.before.tolist(), strict=True)):
+            (column, low, high, step), sample = window, seen.sample(place)
             for i, floor, ceiling in searches[window]:
-                side = np.searchsorted(before, ranks[i, column], side="right")
-                if side in (1, 3):
-                    found[i, column] = low if side == 1 else high
-                elif side != 2:  # The window missed.
-                    floor, ceiling = (floor, low) if side == 0 else (high, ceiling)
-                    wide = Window(column, floor, ceiling, -(-len(rows) // SAMPLE))
-                    following[wide].append((i, floor, ceiling))
+                rank = ranks[i, column]
+                if not before[0] <= rank < before[3]:  # The window missed.
+                    floor, ceiling = (floor, low) if rank < before[0] else (high, ceiling)
+                    following[Window(column, floor, ceiling, thin)].append((i, floor, ceiling))
+                elif not before[1] <= rank < before[2]:
+                    found[i, column] = low if rank < before[1] else high
                 elif step == 1:
-                    place = np.searchsorted(running, ranks[i, column] - before[1], side="right")
-                    found[i, column] = values[min(int(place), len(values) - 1)]
+                    below = sample.running[:-1].searchsorted(rank - before[1], side="right")
+                    found[i, column] = sample.values[below]
                 else:
-                    share = (ranks[i, column] - before[1]) / (before[2] - before[1])
-                    following[_narrow(window, values, running, share, whole)].append((i, low, high))
+                    share = (rank - before[1]) / (before[2] - before[1])
+                    own = share * sample.running[-1:].sum()
+                    following[_narrow(window, sample, own, 0, whole)].append((i, low, high))
         searches = following
     return found
 
 
-def _narrow(
-    window: Window, values: np.ndarray, running: np.ndarray, share: float, whole: int
-) -> Window:
-    """The part of a window that very likely holds the value at this share of its weight."""
-    if len(values) < 256:
+def _narrow(window: Window, sample: Sample, rank: float, drawn: int, whole: int) -> Window:
+    """The part of a window that very likely holds the value that has this rank in its sample.
+
+    The sample is what gaps have left of `drawn` values, if that is more than it has.
+    """
+    values, size = sample.values, len(sample.values)
+    if size < 256:
         return window._replace(step=max(window.step // 64, 1))
-    margin = int(2 * len(values) ** 0.5)  # four standard deviations
-    middle = int(np.searchsorted(running, share * running[-1])) // 8 * 8
+    middle = min(int(sample.running.searchsorted(rank)), size - 1) // 8 * 8
+    margin = int(4 * (middle * (1 - middle / max(size, drawn))) ** 0.5) + 16  # 4 σ
     low = float(values[middle - margin]) if middle >= margin else window.low
-    high = float(values[middle + margin]) if middle + margin < len(values) else window.high
+    high = float(values[middle + margin]) if middle + margin < size else window.high
     expected = 2 * margin * window.step
     return Window(window.column, low, high, 1 if expected <= whole else -(-expected // SAMPLE))
 

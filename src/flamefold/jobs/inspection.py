@@ -36,7 +36,11 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
     table = inputs if isinstance(inputs, io.Table) else io.read(inputs, **reading)
     batches = Batches(table).map(lambda batch: list(map(_survey, batch.columns)))
     numeric = table.numeric if len(table) else ()
-    parts = present_moments(as_rows(table.matrix(numeric))) if numeric else []
+    parts = (
+        map(present_moments(as_rows(table.matrix(numeric))).only, range(len(numeric)))
+        if numeric
+        else []
+    )
     summaries, described = dict(zip(numeric, parts, strict=True)), []
     for field, *surveys in zip(table.schema, *batches, strict=True):
         ends = [end for _, extremes in surveys for end in extremes]

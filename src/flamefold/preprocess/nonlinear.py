@@ -71,13 +71,11 @@ def power_transform(
     return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
 
 
+@accelerated
 def logarithm(x: Array, out: Array, decimal: bool) -> bool:
     xp = namespace(x)
     out[...] = xp.log10(x) if decimal else xp.log(x)
     return all_finite(out)
-
-
-_single_logarithm, logarithm = tiled(logarithm), accelerated(logarithm)
 
 
 @accelerated
@@ -93,8 +91,7 @@ def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
 
 
 def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
-    # In float32, NumPy's own vector code is faster than a loop that works in float64.
-    if (_single_logarithm if x.dtype == namespace(x).float32 else logarithm)(x, out, decimal):
+    if logarithm(x, out, decimal):
         return True
     raise Refused(
         x <= 0, "It has no logarithm; method='continuous-symlog' takes zero and negative values."

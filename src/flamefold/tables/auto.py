@@ -9,7 +9,7 @@ from flamefold._summaries.categories import fill_missing
 from flamefold.tables._base import LABELS, NUMERIC, Invertible, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind
 from flamefold.tables.binarize import indicator_names, indicators, levels_of
-from flamefold.tables.scaling import NO_VALUES, finite_moments, restretch
+from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restretch
 
 MAX_VALUES = 100
 
@@ -51,11 +51,14 @@ class AutoTransform(Invertible):
         )
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        mean, scale, levels = {}, {}, dict.fromkeys(names)
         numerical = [name for name in names if frame.kinds[name] in NUMERIC]
-        for name, summary in finite_moments(frame, numerical, self._skip):
-            mean[name] = summary.mean.item()  # Gaps that are filled with it add no deviation.
-            scale[name] = summary.std.item() * (summary.weight / frame.length) ** 0.5 or 1.0
+        numerical, summary = finite_moments(frame, numerical, self._skip)
+        spread = summary.std * np.sqrt(summary.weight / frame.length)  # A filled gap adds nothing.
+        mean, scale = (
+            by_name(numerical, summary.mean),
+            by_name(numerical, np.where(spread, spread, 1.0)),
+        )
+        levels = dict.fromkeys(names)
         frame.prepare_levels([name for name in names if frame.kinds[name] in LABELS])
         for name in (name for name in names if name not in mean):
             if frame.kinds[name] not in LABELS:

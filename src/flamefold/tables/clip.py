@@ -1,46 +1,22 @@
 """Pulling extreme values in to quantiles."""
 
 import math
-from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, Rows, beside, integer, namespace, number, to_host
+from flamefold._engine import Array, accelerated, beside, integer, namespace, number
 from flamefold._summaries.categories import too_few_values
-from flamefold._summaries.quantiles import quantiles
 from flamefold.tables._base import Learned, Transformation, Usage
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
 
-def _count_present(block: Array) -> np.ndarray:
-    xp, (length, width) = namespace(block), block.shape
-    if not xp.isnan(xp.min(block)):
-        return np.full(width, length)
-    return length - to_host(xp.count_nonzero(xp.isnan(block), axis=0))
-
-
-def present_quantiles(rows: Rows, shares: list[float]) -> list[list[float] | None]:
-    """For each column, linear quantiles of the values present, if there are any."""
-    counts = rows.reduce(_count_present, fewest=CHEAP // rows.width)
-    if not counts.all():
-        columns = (rows.column(j).as_column() for j in range(rows.width))
-        return [
-            present_quantiles(c, shares)[0] if n else None
-            for c, n in zip(columns, counts, strict=True)
-        ]
-    with np.errstate(invalid="ignore"):
-        return quantiles(rows, shares, counts).T.tolist()
-
-
-def _clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
+@accelerated
+def clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
     xp = namespace(block)
-    if xp is np:
-        np.clip(block, low, high, out=out)
-    else:
-        out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
+    out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
 
 
 class ClipOutliers(Transformation):
@@ -75,15 +51,11 @@ class ClipOutliers(Transformation):
         low = number("lower_percent", self.lower_percent, 0, 100)
         high = number("upper_percent", self.upper_percent, low, 100)
         fewest = integer("min_values", self.min_values, 0)
-        lower, upper = {}, {}
-
-        def examine(group: Sequence[str]) -> list[tuple[list[float] | None, bool]]:
-            rows = frame.matrix(group)
-            limits = present_quantiles(rows, [low / 100, high / 100])
-            return list(zip(limits, too_few_values(rows, fewest), strict=True))
-
-        found = chain.from_iterable(frame.each(examine, frame.groups(names)))
-        for name, (limits, has_too_few) in zip(names, found, strict=True):
+        lower, upper, found = {}, {}, frame.quantiles(names, [low / 100, high / 100])
+        few = chain.from_iterable(
+            too_few_values(frame.matrix(g), fewest) for g in frame.groups(names)
+        )
+        for (name, limits), has_too_few in zip(found.items(), few, strict=True):
             if limits is None:
                 self._skip(name, NO_VALUES)
             elif has_too_few:
@@ -95,4 +67,4 @@ class ClipOutliers(Transformation):
         return {"lower": lower, "upper": upper}
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
-        return frame.mapped(_clip, {n: (self.lower_[n], self.upper_[n]) for n in self.columns_})
+        return frame.mapped(clip, {n: (self.lower_[n], self.upper_[n]) for n in self.columns_})

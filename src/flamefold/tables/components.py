@@ -13,7 +13,7 @@ from flamefold.reduction import PCA
 from flamefold.reduction.components import count_components
 from flamefold.tables._base import Invertible, Learned, Usage, unused_name
 from flamefold.tables._frames import Column, Editable, Frame
-from flamefold.tables.scaling import finite_moments
+from flamefold.tables.scaling import by_name, finite_moments
 
 
 def _complete(block: Array, out: Array) -> None:
@@ -76,8 +76,8 @@ class PrincipalComponents(Invertible):
         wanted = self.n_components if by_number else "kaiser"
         kept = count_components(wanted, values, bessel if self.standardize else 1.0)
         return {
-            "mean": dict(zip(names, pca.X_center.tolist(), strict=True)),
-            "scale": dict(zip(names, pca.X_scale.tolist(), strict=True)),
+            "mean": by_name(names, pca.X_center),
+            "scale": by_name(names, pca.X_scale),
             "components": pca.A.T[:kept].copy(),
             "eigenvalues": values,
         }
@@ -88,16 +88,11 @@ class PrincipalComponents(Invertible):
                 return self._analyse(frame, names, gaps=False)
             except ValueError:  # Only now is it worth a pass to find gaps and unfit columns.
                 pass
-        usable, gaps = [], False
-        for name, summary in finite_moments(frame, names, self._skip):
-            if self.standardize and summary.weight > 1 and summary.std.item() == 0:
-                self._skip(name, "it is constant")
-            else:
-                usable.append(name)
-                gaps |= summary.weight < frame.length
+        varying = self.standardize and frame.length > 1
+        usable, summary = finite_moments(frame, names, self._skip, varying=varying)
         if not usable:
             raise ValueError("X has no numerical column to find the components of.")
-        return self._analyse(frame, usable, gaps)
+        return self._analyse(frame, usable, gaps=summary.weight.min() < frame.length)
 
     def _copied(self) -> list[str]:
         return [name for name in super()._outputs() if name not in self.mean_]

@@ -19,7 +19,6 @@ from flamefold.tables._base import (
     listed,
 )
 from flamefold.tables._frames import Column, Editable, Frame, Kind, as_frame
-from flamefold.tables.clip import present_quantiles
 from flamefold.tables.scaling import NO_VALUES
 
 
@@ -147,7 +146,7 @@ class WeightOfEvidence(Transformation):
             levels = borders = None
             if name in cut:
                 shares = [step / bins for step in range(bins)]
-                if (found := present_quantiles(frame.matrix([name]), shares)[0]) is None:
+                if (found := frame.quantiles([name], shares)[name]) is None:
                     self._skip(name, NO_VALUES)
                     continue
                 # Bins are closed on the left, so a border on the minimum would cut nothing off.

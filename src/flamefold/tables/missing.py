@@ -1,5 +1,6 @@
 """Filling missing values, or removing their rows."""
 
+import math
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
-from flamefold._summaries.categories import count_values
+from flamefold._summaries.categories import count_values, fill_missing
 from flamefold._summaries.moments import Moments
-from flamefold._summaries.quantiles import quantiles
 from flamefold.tables import _distribution
 from flamefold.tables._base import LABELS, NUMERIC, Learned, Transformation, Usage, by_column
 from flamefold.tables._frames import Column, DataFrame, Editable, Frame, Kind
 from flamefold.tables._frames.frame import CODES
-from flamefold.tables.scaling import INFINITE, NO_VALUES
+from flamefold.tables.scaling import INFINITE, NO_VALUES, by_name
 
 METHODS = ("mean", "median", "modal", "distribution", "custom", "remove")
 
@@ -52,25 +52,32 @@ def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
 def _fill_for_numbers(
     frame: Frame, name: str, method: str, summary: Moments, cuts: list[float], seed: int
 ) -> Any:
+    """For a column that `_middles` has left."""
     if not summary.weight:
         raise _Unfit(NO_VALUES)
     if method == "remove":
         return None
-    if method == "modal" and summary.magnitude.item() > 2**53:  # Floats would merge integers.
+    if method == "modal" and summary.magnitude > 2**53:  # Floats would merge integers.
         return _fill_for_levels(frame, name, method)
     if method == "modal":
         found = count_values(frame.vector(name), np.inf)
         return found.values[np.argmax(found.counts)].item()
-    with np.errstate(invalid="ignore"):
-        count = int(summary.weight)
-        middle = (
-            quantiles(frame.matrix([name]), [0.5], count) if method == "median" else summary.mean
-        )
-    if not np.isfinite(middle).all():
+    if method != "distribution" or not np.isfinite(summary.offset):
         raise _Unfit(INFINITE)
-    if method == "distribution":
-        return _distribution.of_numbers(frame.matrix([name]), summary, cuts, seed)
-    return middle.item()
+    seed = _distribution.column_seed(seed, name)
+    return _distribution.of_numbers(frame.matrix([name]), summary, cuts, seed)
+
+
+def _middles(
+    frame: Frame, summary: Moments, names: list[str], methods: Mapping[str, str]
+) -> dict[str, Any]:
+    """The finite means and medians that are asked for, of all the columns at once."""
+    with np.errstate(invalid="ignore"):
+        means = by_name(names, np.where(summary.weight, summary.mean, np.nan))
+    middles = {name: mean for name, mean in means.items() if methods[name] == "mean"}
+    medians = frame.quantiles([name for name in names if methods[name] == "median"], [0.5])
+    middles.update((name, found[0]) for name, found in medians.items() if found)
+    return {name: middle for name, middle in middles.items() if math.isfinite(middle)}
 
 
 def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
@@ -149,16 +156,18 @@ class ReplaceMissing(Transformation):
         cuts = [low / 100, number("cut_upper_percent", self.cut_upper_percent, low, 100) / 100]
         seed = secrets.randbits(32) if self.seed is None else integer("seed", self.seed, 0)
         custom = by_column(frame, "custom", self.custom)
-        methods, fills = self._methods(frame, names, custom), {}
-        summaries = dict(frame.moments([name for name in names if frame.kinds[name] in NUMERIC]))
-        frame.prepare_levels([name for name in names if name not in summaries])
-        for name in names:
+        methods = self._methods(frame, names, custom)
+        numerical = [name for name in names if frame.kinds[name] is Kind.NUMERIC]
+        summary, places = frame.moments(numerical), {name: j for j, name in enumerate(numerical)}
+        fills = _middles(frame, summary, numerical, methods)
+        frame.prepare_levels([name for name in names if name not in places])
+        for name in (name for name in names if name not in fills):
             try:
                 if (method := methods[name]) == "custom":
                     fills[name] = _custom_fill(frame, name, custom)
-                elif name in summaries:
-                    own = _distribution.column_seed(seed, name)
-                    fills[name] = _fill_for_numbers(frame, name, method, summaries[name], cuts, own)
+                elif name in places:
+                    own = summary.only(places[name])
+                    fills[name] = _fill_for_numbers(frame, name, method, own, cuts, seed)
                 else:
                     fills[name] = _fill_for_levels(frame, name, method)
             except _Unfit as reason:
@@ -167,7 +176,8 @@ class ReplaceMissing(Transformation):
             "fill": fills,
             "method": methods,
             "kind": {name: frame.kinds[name].value for name in names},
-            "had_gaps": {n: n in summaries and summaries[n].weight < frame.length for n in names},
+            "had_gaps": dict.fromkeys(names, False)
+            | by_name(numerical, summary.weight < frame.length),
             "seed": seed,
         }
 
@@ -183,32 +193,27 @@ class ReplaceMissing(Transformation):
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
         made, constants = {}, {}
+        table, numerical = frame if isinstance(frame, DataFrame) else None, Kind.NUMERIC.value
         for name in (name for name in self.columns_ if self.method_[name] != "remove"):
             fill = self.fill_[name]
-            if self.kind_[name] != Kind.NUMERIC.value:
+            if self.kind_[name] != numerical:
                 made[name] = self._filled_levels(frame, name, first_row)
+            elif table and table.is_integer(name) and table.holds(name, fill):
+                made[name] = table.filled(name, [int(fill)])
             elif (
-                isinstance(frame, DataFrame) and frame.is_integer(name) and frame.holds(name, fill)
-            ):
-                made[name] = frame.filled(name, [int(fill)])
-            elif (
-                isinstance(frame, DataFrame)
-                and frame.is_integer(name)
-                and not (self.had_gaps_[name] or frame.null_count(name))
+                table
+                and table.is_integer(name)
+                and not (self.had_gaps_[name] or table.null_count(name))
             ):
                 continue  # Integers become floats only to make room for a fraction.
             elif self.method_[name] == "distribution":
                 rows = replace(frame.matrix([name]), first_row=first_row)
-                draw = (
-                    _distribution.draw_numbers,
-                    FIRST_ROW,
-                    _distribution.column_seed(self.seed_, name),
-                    fill,
-                )
+                seed = _distribution.column_seed(self.seed_, name)
+                draw = _distribution.draw_numbers, FIRST_ROW, seed, fill
                 made[name] = frame.computed(rows, *draw, width=1, dtype=rows.dtype)[0]
             else:
-                constants[name] = fill
-        return made | frame.filled_numbers(constants)
+                constants[name] = [fill]
+        return made | frame.mapped(fill_missing, constants)
 
     def _kept_rows(self, frame: Editable) -> Rows | None:
         codes = [frame.codes(name, []) for name in self.columns_ if self.method_[name] == "remove"]

@@ -2,43 +2,43 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, kernel, number
+from flamefold._engine import Array, accelerated, beside, namespace, number
 from flamefold._summaries.moments import Moments
 from flamefold.tables._base import Invertible, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame
-
-_rescale = kernel("rescale")
 
 NO_VALUES, INFINITE = "all its values are missing", "it has an infinite value"
 
 
 def finite_moments(
-    frame: Frame, names: Sequence[str], skip: Callable[[str, str], None]
-) -> Iterator[tuple[str, Moments]]:
-    """The summaries of the columns that have a mean and a spread. The others are skipped."""
-    for name, summary in frame.moments(names):
-        if not summary.weight:
-            skip(name, NO_VALUES)
-        elif not math.isfinite(summary.offset.item() + summary.products.item()):
-            skip(name, f"{INFINITE}, or a spread beyond float64")
-        else:
-            yield name, summary
+    frame: Frame, names: Sequence[str], skip: Callable[[str, str], None], *, varying: bool = False
+) -> tuple[list[str], Moments]:
+    """The columns that have a mean and a spread, and their summary. The others are skipped."""
+    summary = frame.moments(names)
+    finite = np.isfinite(summary.offset) & np.isfinite(summary.products)
+    usable = (summary.weight > 0) & finite & (summary.products > 0 if varying else True)
+    for j in np.flatnonzero(~usable):
+        reason = "it is constant" if finite[j] else f"{INFINITE}, or a spread beyond float64"
+        skip(names[j], reason if summary.weight[j] else NO_VALUES)
+    return list(compress(names, usable.tolist())), summary.only(usable)
 
 
+def by_name(names: Sequence[str], values: np.ndarray) -> dict[str, Any]:
+    return dict(zip(names, values.tolist(), strict=True))
+
+
+@accelerated
 def restretch(
     block: Array, out: Array, start: np.ndarray, span: np.ndarray, to: np.ndarray, size: np.ndarray
 ) -> None:
     """(block − start) / span × size + to, where NaN stays NaN."""
-    if not start.any() and (span == 1).all():
-        _rescale(block, out, to, size, True)
-        return
-    _rescale(block, out, start, span, False)
-    if to.any() or (size != 1).any():
-        _rescale(out, out, to, size, True)
+    start, span, to, size = (beside(block, vector) for vector in (start, span, to, size))
+    out[...] = namespace(block).astype((block - start) / span * size + to, out.dtype, copy=False)
 
 
 class Standardize(Invertible):
@@ -61,13 +61,8 @@ class Standardize(Invertible):
         self.usage, self.liberal = usage, liberal
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        mean, scale = {}, {}
-        for name, summary in finite_moments(frame, names, self._skip):
-            if (std := summary.std.item()) == 0:
-                self._skip(name, "it is constant")
-            else:
-                mean[name], scale[name] = summary.mean.item(), std
-        return {"mean": mean, "scale": scale}
+        names, summary = finite_moments(frame, names, self._skip, varying=True)
+        return {"mean": by_name(names, summary.mean), "scale": by_name(names, summary.std)}
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
         maps = {name: (self.mean_[name], self.scale_[name], 0, 1) for name in self.columns_}
@@ -110,10 +105,10 @@ class Normalize(Invertible):
         low = number("min_value", self.min_value)
         high = number("max_value", self.max_value, low, strict=True)
         number("max_value − min_value", high - low)
-        summaries = dict(finite_moments(frame, names, self._skip))
+        names, summary = finite_moments(frame, names, self._skip)
         return {
-            "minimum": {name: summary.minimum.item() for name, summary in summaries.items()},
-            "maximum": {name: summary.maximum.item() for name, summary in summaries.items()},
+            "minimum": by_name(names, summary.minimum),
+            "maximum": by_name(names, summary.maximum),
             "interval": [low, high],
         }
 

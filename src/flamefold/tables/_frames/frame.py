@@ -1,7 +1,7 @@
 """What the transformations need of a table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flamefold._engine import Rows
-from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments
-from flamefold._summaries.present import present_moments
+from flamefold._summaries.present import present_moments, present_quantiles
 
 #: A column of a result: `Computed`, or whatever the frame's own methods return.
 Column = Any
@@ -91,13 +90,17 @@ class Frame(ABC):
         present = present if self.kinds[name] is Kind.ORDINAL else sorted(present)
         return {level: tally[level] for level in present} if len(present) <= limit else None
 
-    def moments(self, names: Sequence[str]) -> Iterator[tuple[str, Moments]]:
-        """A summary of the values present in each numerical column."""
-        parts = self.each(self._moments, self.groups(names))
-        return zip(names, chain.from_iterable(parts), strict=True)
+    def moments(self, names: Sequence[str]) -> Moments:
+        """A summary of the values present in each of some numerical columns."""
+        return Moments.side_by_side(self.each(self._moments, self.groups(names)))
 
-    def _moments(self, group: Sequence[str]) -> list[Moments]:
+    def _moments(self, group: Sequence[str]) -> Moments:
         return present_moments(self.matrix(group))
+
+    def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
+        """Linear quantiles of the values present in each numerical column, if there are any."""
+        parts = self.each(lambda g: present_quantiles(self.matrix(g), shares), self.groups(names))
+        return dict(zip(names, chain.from_iterable(parts), strict=True))
 
 
 class Editable(Frame):
@@ -128,19 +131,19 @@ class Editable(Frame):
         """Map numerical columns. The function gets each of their settings as a vector."""
 
         def run(group: Sequence[str]) -> list[Computed]:
-            rows = self.matrix(group)
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
-            columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
-            nullable = any(map(self.has_nulls, group))
-            return [column._replace(nullable=nullable) for column in columns]
+            return self._map_group(group, function, vectors)
 
         parts = self.each(run, self.groups(list(settings)))
         return dict(zip(settings, chain.from_iterable(parts), strict=True))
 
+    def _map_group(
+        self, group: Sequence[str], function: Any, vectors: np.ndarray
+    ) -> list[Computed]:
+        rows = self.matrix(group)
+        result = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)[0].rows
+        return [Computed(result, j, self.has_nulls(name)) for j, name in enumerate(group)]
+
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""
         return False
-
-    def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
-        """Numerical columns as floats, each with its fill in its gaps."""
-        return self.mapped(fill_missing, {name: [fill] for name, fill in fills.items()})

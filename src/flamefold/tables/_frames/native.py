@@ -1,6 +1,8 @@
-"""Exchanging columns with pandas, Polars and PyArrow without copying them."""
+"""Building a pandas, Polars or PyArrow table from columns without copying them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold.tables._frames.frame import Computed
+
+WIDE = 16  # From this many columns on, a matrix is handed over whole.
 
 
 def _for_pandas(column: Any, like: nw.DataFrame[Any]) -> Any:
@@ -43,29 +47,44 @@ def _values(column: Computed) -> np.ndarray:
 
 
 def _needs_nulls(column: Computed) -> bool:
-    return column.nullable and has_nan(_values(column))
+    return column.nullable and bool(np.isnan(_values(column).min(initial=0)))
 
 
-def has_nan(values: np.ndarray) -> bool:
-    return bool(np.isnan(values.min(initial=0)))
+def _source(numbered: tuple[int, tuple[Any, Any]]) -> tuple[int, int] | None:
+    """The same for neighbours that are neighbours in a wide matrix too, and have no nulls."""
+    place, (_, column) = numbered
+    if (
+        isinstance(column, Computed)
+        and column.rows.data.shape[1] >= WIDE
+        and not _needs_nulls(column)
+    ):
+        return id(column.rows), column.place - place
+    return None
 
 
-def as_one_array(columns: Sequence[np.ndarray]) -> np.ndarray | None:
-    """The columns side by side, if they lie evenly spaced in one array, as they do in pandas."""
-    first, steps = columns[0], set(np.diff([column.ctypes.data for column in columns]).tolist())
-    layouts = {(id(column.base), column.dtype, column.strides) for column in columns}
-    if not isinstance(first.base, np.ndarray) or len(layouts) > 1 or len(steps) > 1:
-        return None
-    shape, strides = (len(first), len(columns)), (*first.strides, *steps)
-    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
-
-
-def assemble(columns: Mapping[Any, Any], like: nw.DataFrame[Any]) -> Any:
-    """A table of the same library and index, from its series, Arrow arrays and computed columns."""
-    library = like.implementation.to_native_namespace()
+def assemble(columns: Sequence[tuple[Any, Any]], like: nw.DataFrame[Any]) -> Any:
+    """A table of the same library and index, from labelled series, Arrow arrays and `Computed`."""
     if like.implementation.is_pyarrow():
-        return pa.table({name: _for_arrow(column) for name, column in columns.items()})
-    if like.implementation.is_polars():
-        return library.DataFrame({name: _for_polars(c, like) for name, c in columns.items()})
-    series = {name: _for_pandas(column, like) for name, column in columns.items()}
-    return library.DataFrame(series, index=like.to_native().index, copy=False)
+        return pa.table({label: _for_arrow(column) for label, column in columns})
+    library, parts = like.implementation.to_native_namespace(), []
+    is_polars = like.implementation.is_polars()
+    for source, numbered in groupby(enumerate(columns), _source):
+        run = dict(pair for _, pair in numbered)
+        if source is None:
+            convert = _for_polars if is_polars else _for_pandas
+            data: Any = {label: convert(column, like) for label, column in run.items()}
+        else:
+            first = next(iter(run.values()))
+            data = first.rows.data[:, first.place : first.place + len(run)]
+        if is_polars:
+            parts.append(
+                library.DataFrame(data)
+                if source is None
+                else library.from_numpy(data, list(run), orient="row")
+            )
+        else:
+            labels = None if source is None else library.Index(list(run))
+            parts.append(library.DataFrame(data, like.to_native().index, labels, copy=False))
+    if len(parts) == 1:
+        return parts[0]
+    return reduce(library.DataFrame.hstack, parts) if is_polars else library.concat(parts, axis=1)

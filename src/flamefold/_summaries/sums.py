@@ -1,0 +1,90 @@
+"""Sums of a block's deviations from an origin that lies among its values."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flamefold._engine import Array, beside, kernel, namespace, to_host
+
+TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
+BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
+
+#: Arrow's bitmap of a column's values that are not null, and the place of the first value's bit.
+Validity = tuple[np.ndarray, int]
+
+_column_sums, _crossed_sums, _binned_sums = map(
+    kernel, ("column_sums", "crossed_sums", "binned_sums")
+)
+
+
+class Sums(NamedTuple):
+    """With d = (x − origin) × unit: Σ w, Σ w d, Σ w d², the extremes of x, and perhaps Σ w dᵀd."""
+
+    origin: np.ndarray
+    weight: Any
+    linear: np.ndarray
+    squares: np.ndarray
+    minimum: np.ndarray
+    maximum: np.ndarray
+    products: np.ndarray | None = None
+
+
+def _settled(about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.ndarray) -> Sums:
+    """Sum again about the mean if the origin was an outlier, which would cost the spread digits."""
+    sums = about(origin)
+    mean = sums.linear / (sums.weight + TINY)
+    if not (mean * sums.linear > 0.999 * sums.squares).any():
+        return sums
+    better = np.clip(sums.origin + mean / unit, sums.minimum, sums.maximum)
+    return about(np.where(sums.weight, better, np.nan))
+
+
+def of_columns(
+    block: Array, weights: Array, unit: np.ndarray, valid: Validity | None = None
+) -> Sums:
+    """Each column has its own weight: without `weights`, the count of its values other than NaN."""
+
+    def about(origin: np.ndarray) -> Sums:
+        return Sums(*_column_sums(block, weights, origin, unit, valid))
+
+    return _settled(about, np.full(len(unit), np.nan), unit)
+
+
+def of_bins(block: Array, labels: Array, weights: Array, bins: int, unit: np.ndarray) -> Sums:
+    """Each bin has a row in each of the sums."""
+
+    def about(origin: np.ndarray) -> Sums:
+        totals, sums = _binned_sums(block, labels, weights, origin, unit)
+        origin, *others = sums.transpose(1, 0, 2)
+        return Sums(origin, totals[:, None], *others)
+
+    return _settled(about, np.full((bins, len(unit)), np.nan), unit)
+
+
+def _products_by_blas(
+    block: Array, weights: Array, origin: np.ndarray, unit: np.ndarray
+) -> np.ndarray:
+    xp = namespace(block)
+    deviations = block - beside(block, origin)
+    if (unit != 1).any():
+        deviations *= beside(block, unit)
+    if weights is not None:
+        deviations = xp.where(weights[:, None] > 0, deviations * xp.sqrt(weights)[:, None], 0.0)
+    return to_host(deviations.T @ deviations)
+
+
+def crossed(block: Array, weights: Array, unit: np.ndarray) -> Sums:
+    xp, (count, width) = namespace(block), block.shape
+    if width >= BLAS_WIDTH:
+        sums = of_columns(block, weights, unit)
+        return sums._replace(products=_products_by_blas(block, weights, sums.origin, unit))
+    weight = np.full(width, float(count if weights is None else xp.sum(weights)))
+
+    def about(origin: np.ndarray) -> Sums:
+        sums, upper = _crossed_sums(block, weights, origin, unit)
+        return Sums(origin, weight, *sums, np.where(np.tri(width, dtype=bool), upper.T, upper))
+
+    typical = count // 2 if weights is None else int(xp.argmax(weights))
+    origin = to_host(block[typical, :]).astype(np.float64) if weight[0] else np.zeros(width)
+    return _settled(about, origin, unit)

@@ -1,0 +1,89 @@
+"""The columns of a pandas, Polars or PyArrow table: their kinds, their nulls and their values."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import pyarrow as pa
+
+from flamefold.tables._frames.arrow import kind_of
+from flamefold.tables._frames.frame import Kind
+
+_KINDS = {
+    nw.Float64: Kind.NUMERIC,
+    nw.Float32: Kind.NUMERIC,
+    nw.Int64: Kind.NUMERIC,
+    nw.String: Kind.CATEGORICAL,
+}
+
+
+class Columns:
+    """Labels that are not text, as pandas allows, are known by their text."""
+
+    def __init__(self, table: nw.DataFrame[Any]) -> None:
+        schema, self.table, self.length = table.collect_schema(), table, len(table)
+        self.labels = {str(label): label for label in schema}
+        if len(self.labels) < len(schema):
+            raise ValueError(f"Two columns have the same name among {table.columns}.")
+        self.types: dict[str, type] = dict(
+            zip(self.labels, map(type, schema.values()), strict=True)
+        )
+        self._series: dict[str, nw.Series[Any]] = {}
+        self.kinds = {
+            name: _KINDS.get(type) or self._kind(name) for name, type in self.types.items()
+        }
+
+    def _kind(self, name: str) -> Kind:
+        series = self.series(name)
+        if hasattr(series.to_native(), "sparse"):
+            raise ValueError(f"Column {name!r} must be dense; call its sparse.to_dense().")
+        if self.table.implementation.is_pyarrow():
+            return kind_of(series.to_native().type)
+        if series.dtype.is_numeric():
+            return Kind.NUMERIC
+        if series.dtype in (nw.Categorical, nw.Enum):
+            return Kind.ORDINAL if series.dtype == nw.Enum else Kind.CATEGORICAL
+        try:
+            return kind_of(self.arrow(name).type)
+        except ValueError:
+            return Kind.OTHER
+
+    def series(self, name: str) -> nw.Series[Any]:
+        if name not in self._series:
+            self._series[name] = self.table.get_column(self.labels[name])
+        return self._series[name]
+
+    def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
+        if list(names) == list(self.labels):
+            return self.table
+        places = {name: place for place, name in enumerate(self.labels)}
+        return self.table[:, [places[name] for name in names]]
+
+    def arrow(self, name: str) -> Any:
+        native, library = self.series(name).to_native(), self.table.implementation
+        if library.is_pyarrow():
+            return native
+        if library.is_polars() and self.types[name] is nw.Object:
+            raise ValueError(f"Column {name!r} holds Python objects.")
+        try:
+            if library.is_polars():
+                return pa.chunked_array(native)
+            array = pa.array(native, from_pandas=True)
+            if pa.types.is_dictionary(array.type) and kind_of(array.type.value_type) is Kind.OTHER:
+                return pa.array(native.cat.rename_categories(str))  # the intervals of `cut`, say
+            return array
+        except (pa.ArrowException, OverflowError) as error:
+            raise ValueError(f"Column {name!r} must hold values of one type: {error}.") from error
+
+    @cached_property
+    def _with_nulls(self) -> set[str]:
+        native, library = self.table.to_native(), self.table.implementation
+        if library.is_polars():
+            return {series.name for series in native.get_columns() if series.has_nulls()}
+        pairs = zip(self.labels, native.columns, strict=True) if library.is_pyarrow() else ()
+        return {name for name, column in pairs if column.null_count}
+
+    def has_nulls(self, name: str) -> bool:
+        """In the libraries that tell null from NaN."""
+        return name in self._with_nulls
