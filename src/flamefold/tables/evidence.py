@@ -18,7 +18,6 @@ from flamefold.tables._base import (
 )
 from flamefold.tables._frames import Column, Editable, Frame, Kind
 from flamefold.tables._target import outcomes_of
-from flamefold.tables.clip import present_quantiles
 from flamefold.tables.scaling import NO_VALUES
 
 MOST_BINS = 100_000
@@ -110,7 +109,7 @@ class WeightOfEvidence(Transformation):
             levels = borders = None
             if name in cut:
                 shares = [step / bins for step in range(bins)]
-                if (found := present_quantiles(frame.matrix([name]), shares)[0]) is None:
+                if (found := frame.quantiles([name], shares)[name]) is None:
                     self._skip(name, NO_VALUES)
                     continue
                 # Bins are closed on the left, so a border on the minimum would cut nothing off.
