@@ -18,7 +18,8 @@ from flamefold._engine import (
     number,
     to_host,
 )
-from flamefold._summaries.binned import binned_moments, summarise_bins
+from flamefold._summaries import sums
+from flamefold._summaries.binned import binned_moments
 from flamefold._summaries.labels import as_row_numbers, consecutive
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.projection import project_block
@@ -76,7 +77,8 @@ class _Rebuilding:
             wrong_sum = xp.abs(rebuilt @ mask - 1) > self.tolerance
             faults.append([int(xp.count_nonzero(rows)) for rows in (negative, wrong_sum)])
             rebuilt -= block
-            errors = summarise_bins(rebuilt, labels, None, self.bins, self.unit)
+            found = sums.of_bins(rebuilt, labels, None, self.bins, self.unit)
+            errors = Moments.of(found, length, self.unit)
             squares.append(errors.products + errors.weight * (errors.mean * self.unit) ** 2)
         return _Tally(np.array(squares), np.array(faults))
 
