@@ -42,7 +42,12 @@ def numbered(run, unit_power=None, *traits):
 
 
 def labels(X):
-    return X[:, 0] > X[:, 2] * 5
+    return X[:, 0] > X[:, 2] * 5.0
+
+
+def signed(X):
+    """The middle column, with some rows negative and some nearly zero."""
+    return X[:, 1] * np.where(labels(X), -1, np.where(X[:, 0] > X[:, 2] * 4.0, 1e-30, 1))
 
 
 def dies_once(chunk, marker):
@@ -173,9 +178,7 @@ CALLS = {
     "variable_bins": each(lambda X: ff.variable_bins(X[:, 1], 2)[0], 0, UNITS, SHIFT),
     "predefined_variable_bins": overall(lambda X: ff.predefined_variable_bins(X[:, 1], [])[1], 1),
     "mixture_fraction_bins": overall(lambda X: ff.mixture_fraction_bins(X[:, 1], 1, 0.5)[1], 1),
-    "zero_neighborhood_bins": each(
-        lambda X: ff.zero_neighborhood_bins(X[:, 1] * (2.0 * labels(X) - 1), 3, 0)[0], 0
-    ),
+    "zero_neighborhood_bins": each(lambda X: ff.zero_neighborhood_bins(signed(X), 3, 1e-20)[0], 0),
     "ConditionalStatistics": overall(
         lambda X: ff.ConditionalStatistics(X, X[:, 0], 2).conditional_standard_deviation,
         1,

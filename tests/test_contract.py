@@ -177,7 +177,6 @@ def test_narrow_types_are_worked_on_in_float64(call, dtype):
 @pytest.mark.parametrize(("dtype", "step"), [(np.int8, 1), (np.int64, 2**56)])
 def test_integers_do_not_wrap(call, dtype, step):
     wide = np.round((X - X.min(0)) / np.ptp(X, axis=0) * 200 - 100).astype(dtype) * step
-    wide[:, 2] //= 8  # The labels take five times this column.
     assert_same_outcome(outcome(call, wide), outcome(call, wide.astype(np.float64)))
 
 

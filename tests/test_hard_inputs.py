@@ -168,3 +168,8 @@ def test_editing_a_samplers_labels_in_place_changes_no_draw():
     expected = sampler.percentage(50)
     sampler.idx[:] = 0
     assert_array_equal(sampler.percentage(50), expected)
+
+
+def test_eigenvalues_that_overflow_only_as_sums_are_refused():
+    with pytest.raises(ValueError, match="leave the range of float64"):
+        ff.karhunen_loeve(np.tile([[1e153, -1e153]], 1000), 1)

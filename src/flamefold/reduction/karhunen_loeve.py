@@ -44,6 +44,8 @@ def karhunen_loeve(
         raise
     scaling = fit_scaling(samples, summary, "none", mean_free)
     values, vectors = find_components(samples, None, summary, scaling, False)
+    if values[0] > np.finfo(np.float64).max / len(samples):
+        raise ValueError("The eigenvalues of A Aᵀ leave the range of float64; scale A.")
     kept = count_components(n_components, values, 1.0)
     scores = project(samples, scaling.center, vectors[:, :kept]).transposed()
     return KarhunenLoeve(
