@@ -79,7 +79,7 @@ def crossed_sums(
     """Weighted sums of the deviations d = (block − origin) × unit, and of their products.
 
     Returns a matrix with the rows Σ w d, Σ w d², minimum and maximum (of the values themselves),
-    and one whose upper triangle is Σ w dᵀd. Rows of weight zero enter nothing. The origin must lie
+    and Σ w dᵀd. Rows of weight zero enter nothing. The origin must lie
     within the range of the other rows.
     """
     width = block.shape[1]
@@ -91,13 +91,18 @@ def crossed_sums(
         if weights is not None:
             for row in range(min(TILE, len(block) - start)):
                 roots[0, row] = np.sqrt(np.float64(weights[start + row]))
-        rows = _fill(tile, block, start, origin)
+        in_place = block.strides[0] == block.itemsize and start + TILE <= len(block)
+        rows = TILE if in_place else _fill(tile, block, start, origin)
         for column in range(width):
             linear, factor = splat(0.0), unit[column]
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
                 _fetch_ahead(block, start + row, column)
-                x = load(tile, (column, row))
+                x = (
+                    load_down(block, (start + row, column))
+                    if in_place
+                    else load(tile, (column, row))
+                )
                 root = splat(1.0) if weights is None else load(roots, (0, row))
                 x = where(root, x, shift)
                 low, high = minimum(x, low), maximum(x, high)
@@ -110,17 +115,19 @@ def crossed_sums(
         _add_products(tile, rows, width, products)
     for column in range(width):
         sums[1, column] = products[column, column]
+        for other in range(column):
+            products[column, other] = products[other, column]
     return sums, products[:width, :width]
 
 
 @part
 def _four_products(
-    tile: Array, row: int, matrix: Array, first: int, skip: int
+    tile: Array, matrix: Array, first: int, skip: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Four rows of the matrix from `first` on, times a vector of the tile's rows."""
+    """Four rows of the matrix from `first` on, times the tile's rows."""
     a = b = c = d = splat(0.0)
     for column in range(np.uint64(skip), np.uint64(matrix.shape[1])):
-        x = load(tile, (column, row))
+        x = load(tile, (column, 0))
         a, b = fma(x, matrix[first, column], a), fma(x, matrix[first + 1, column], b)
         c, d = fma(x, matrix[first + 2, column], c), fma(x, matrix[first + 3, column], d)
     return a, b, c, d
@@ -156,26 +163,28 @@ def project(
         while column < width and not padded[4 * group : 4 * group + 4, column].any():
             column += 1
         skip[group] = column
-    tile, spill = aligned_zeros(width, TILE + 8), aligned_zeros(1, LANES)
+    tile, spill = aligned_zeros(width, LANES), aligned_zeros(1, LANES)
     headroom, fault = np.finfo(np.float64).max / np.finfo(out.dtype).max, splat(0.0)
-    for start in range(0, len(block), TILE):
-        rows = _fill(tile, block, start, center)
-        for row in range(0, rows, LANES):
-            for column in range(width):
-                _fetch_ahead(block, start + row, column)
-                store(tile, (column, row), load(tile, (column, row)) - center[column])
-            squares = splat(0.0)
-            for group in range(groups):
-                a, b, c, d = _four_products(tile, row, padded, 4 * group, int(skip[group]))
-                if norm:
-                    squares = squares + (a * a + b * b) + (c * c + d * d)
-                    continue
-                for step, product in enumerate((a, b, c, d)):
-                    if 4 * group + step < outputs:
-                        value = product + shift[4 * group + step]
-                        fault = fma(value * headroom, 0.0, fault)
-                        _write(out, start + row, 4 * group + step, value, spill)
+    for row in range(0, len(block), LANES):
+        whole = row + LANES <= len(block)
+        if not whole:
+            _fill(tile, block, row, center)
+        for column in range(width):
+            _fetch_ahead(block, row, column)
+            x = load_down(block, (row, column)) if whole else load(tile, (column, 0))
+            store(tile, (column, 0), x - center[column])
+        squares = splat(0.0)
+        for group in range(groups):
+            a, b, c, d = _four_products(tile, padded, 4 * group, int(skip[group]))
             if norm:
-                fault = fma(sqrt(squares) * headroom, 0.0, fault)
-                _write(out, start + row, 0, sqrt(squares), spill)
+                squares = squares + (a * a + b * b) + (c * c + d * d)
+                continue
+            for step, product in enumerate((a, b, c, d)):
+                if 4 * group + step < outputs:
+                    value = product + shift[4 * group + step]
+                    fault = fma(value * headroom, 0.0, fault)
+                    _write(out, row, 4 * group + step, value, spill)
+        if norm:
+            fault = fma(sqrt(squares) * headroom, 0.0, fault)
+            _write(out, row, 0, sqrt(squares), spill)
     return bool(total(fault) == 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.memory import load_across
+from flamefold_kernels.cpu.memory import load_across, prefetch
 from flamefold_kernels.cpu.simd import LANES, at_most, count_bits, less
 
 
@@ -11,9 +11,12 @@ from flamefold_kernels.cpu.simd import LANES, at_most, count_bits, less
 def _mark(x: Array, rows: range, low: float, high: float, counts: Array, marks: Array) -> None:
     """Add to the four counts, and set a bit for each of the rows that lies between the bounds."""
     a = b = c = d = 0
+    ahead = 512 if x.strides[0] == x.itemsize else 0
     for start in rows:
         word = 0
         for row in range(start, min(start + 64, len(x)), LANES):
+            prefetch(x, (row + ahead,))
+            prefetch(x, (row + ahead + 8,))
             values = load_across(x, (row,))
             up_to_low, under_high = at_most(values, low), less(values, high)
             a, b = a + count_bits(less(values, low)), b + count_bits(up_to_low)

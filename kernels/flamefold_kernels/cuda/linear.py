@@ -94,7 +94,8 @@ def crossed_sums(block: Array, weights: Array, origin: Array, unit: Array) -> tu
     launch_over(
         _crossed_sums, block, len(tiles), or_ones(weights), origin, unit, tiles, sums, products
     )
-    return merged(sums), download(products).sum(0)
+    upper = download(products).sum(0)
+    return merged(sums), np.triu(upper) + np.triu(upper, 1).T
 
 
 @kernel

@@ -20,17 +20,18 @@ def _first(mask: Array, block: Array, rows: Any, start: int) -> tuple[float, int
 
 def locate_fault(blocks: list[tuple[Any, Array]], start: int, signal: NotFinite) -> ValueError:
     """Name the first value at fault in the blocks of some `Rows`, or else an overflow."""
+    rows, block = blocks[0]
+    if isinstance(signal, Refused) and device_of(block).xp.any(signal.args[0]):
+        mask, reason = signal.args
+        value, row, column = _first(mask, block, rows, start)
+        return ValueError(
+            f"{rows.name} has {value:g} at {name_place(row, column, rows.names)}. {reason}"
+        )
     for rows, block in blocks:
         xp = device_of(block).xp
         if not xp.all(finite := xp.isfinite(block)):
             value, row, column = _first(~finite, block, rows, start)
             kind = "NaN" if np.isnan(value) else "an infinite value"
             return NotFiniteError(rows.name, kind, row, column, rows.names)
-    rows, block = blocks[0]
-    if isinstance(signal, Refused):
-        mask, reason = signal.args
-        value, row, column = _first(mask, block, rows, start)
-        return ValueError(
-            f"{rows.name} has {value:g} at {name_place(row, column, rows.names)}. {reason}"
-        )
+    rows = blocks[0][0]
     return ValueError(f"The result for {rows.name} is not finite in {rows.dtype}; use other units.")

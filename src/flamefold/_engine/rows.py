@@ -18,7 +18,7 @@ from flamefold._engine.on_disk import OnDisk
 
 Summary = TypeVar("Summary")
 
-CHEAP = 2**19  # A pass that does little with each value wants blocks of at least so many.
+CHEAP = 2**20  # A pass that does little with each value wants blocks of at least so many.
 TILE_VALUES = 2**15  # With its temporaries, a tile of this many stays in a core's cache.
 
 

@@ -41,7 +41,7 @@ class Moments:
             products = squares - linear * mean
         else:
             products = products - weight * np.outer(mean, mean)
-        if not np.all(weight):
+        if np.count_nonzero(weight) < np.size(weight):
             low, high = np.where(weight, low, np.inf), np.where(weight, high, -np.inf)
         return Moments(count, weight, origin, mean / unit, unit, products, low, high)
 
@@ -50,6 +50,8 @@ class Moments:
         """Join the summaries of several sets of columns with gaps."""
         if not parts:
             return Moments(0, *np.empty((7, 0)))
+        if len(parts) == 1:
+            return parts[0]
         counts, *vectors = zip(*(vars(part).values() for part in parts), strict=True)
         return Moments(counts[0], *map(np.concatenate, vectors))
 
@@ -140,22 +142,24 @@ def summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Mo
     return Moments.of(found._replace(weight=float(found.weight[0])), count, unit)
 
 
-def safer_unit(summary: Moments) -> np.ndarray | None:
-    """A unit for each column, if squares may have left the range of float64 without one."""
+def in_fitting_units(width: int, summary_in: Callable[[np.ndarray], Moments]) -> Moments:
+    """Summarise in the data's own units, and again in others if squares may have left float64."""
+    summary = summary_in(np.ones(width))
     low, high = summary.minimum, summary.maximum
     if low.ndim == 2:
         low, high = low.min(axis=0), high.max(axis=0)
-    exponent = np.frexp(high / 2 - low / 2)[1]
-    return np.ldexp(1.0, -np.clip(exponent, -1000, 1000)) if np.abs(exponent).max() > 400 else None
+    with np.errstate(invalid="ignore"):
+        exponent = np.frexp(high / 2 - low / 2)[1]
+    if np.abs(exponent).max() > 400:
+        return summary_in(np.ldexp(1.0, -np.clip(exponent, -1000, 1000)))
+    return summary
 
 
 def in_safe_units(rows: Rows, summary_in: Callable[[np.ndarray], Moments]) -> Moments:
-    """Summarise in the data's own units, and again in others if those were too large or small."""
-    summary = summary_in(np.ones(rows.width))
-    if (unit := safer_unit(summary)) is not None:
-        summary = summary_in(unit)
-        if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
-            raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
+    """The same for finite rows, whose spread must be finite too."""
+    summary = in_fitting_units(rows.width, summary_in)
+    if not (np.isfinite(summary.products).all() and np.isfinite(summary.offset).all()):
+        raise ValueError(f"The spread of {rows.name} overflows float64; use smaller units.")
     return summary
 
 

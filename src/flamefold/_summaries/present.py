@@ -4,28 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows
+from flamefold._engine import CHEAP, Array, Rows
 from flamefold._summaries import sums
-from flamefold._summaries.moments import Moments, safer_unit
+from flamefold._summaries.moments import Moments, in_fitting_units
 from flamefold._summaries.quantiles import quantiles
 
 
-def _summarise(
-    block: Array, first_row: int, valid: sums.Validity | None, unit: np.ndarray
-) -> Moments:
-    found = sums.of_columns(block, None, unit, valid and (valid[0], valid[1] + first_row))
-    return Moments.of(found, block.shape[0], unit)
+def _summarise(block: Array, unit: np.ndarray) -> Moments:
+    return Moments.of(sums.of_columns(block, None, unit), block.shape[0], unit)
 
 
-def present_moments(rows: Rows, valid: sums.Validity | None = None) -> Moments:
+def present_moments(rows: Rows) -> Moments:
     """A summary of each column's values other than NaN, which its own `weight` counts.
 
-    The mean of a column with an infinity is not finite. `valid` is for one column on the host.
+    The mean of a column with an infinity is not finite.
     """
-    reduce = partial(rows.reduce, _summarise, FIRST_ROW, valid, fewest=CHEAP // rows.width)
-    summary = reduce(np.ones(rows.width))
-    with np.errstate(invalid="ignore"):
-        return summary if (unit := safer_unit(summary)) is None else reduce(unit)
+    return in_fitting_units(
+        rows.width, partial(rows.reduce, _summarise, fewest=CHEAP // rows.width)
+    )
 
 
 def present_quantiles(rows: Rows, shares: list[float]) -> list[list[float] | None]:

@@ -79,7 +79,7 @@ class Scaling:
     scale: np.ndarray
 
     def apply(self, rows: Rows, *, invert: bool = False) -> Rows:
-        return rows.map(_rescale, self.center, self.scale, invert, fewest=CHEAP // rows.width)
+        return rows.map(_rescale, self.center, self.scale, invert, fewest=CHEAP // 4 // rows.width)
 
     def of(self, block: Array) -> Array:
         """One block, centred and scaled in float64."""

@@ -10,9 +10,6 @@ from flamefold._engine import Array, beside, kernel, namespace, to_host
 TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
 BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
 
-#: Arrow's bitmap of a column's values that are not null, and the place of the first value's bit.
-Validity = tuple[np.ndarray, int]
-
 _column_sums, _crossed_sums, _binned_sums = map(
     kernel, ("column_sums", "crossed_sums", "binned_sums")
 )
@@ -30,7 +27,7 @@ class Sums(NamedTuple):
     products: np.ndarray | None = None
 
 
-def _settled(about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.ndarray) -> Sums:
+def settled(about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.ndarray) -> Sums:
     """Sum again about the mean if the origin was an outlier, which would cost the spread digits."""
     sums = about(origin)
     mean = sums.linear / (sums.weight + TINY)
@@ -40,15 +37,13 @@ def _settled(about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.n
     return about(np.where(sums.weight, better, np.nan))
 
 
-def of_columns(
-    block: Array, weights: Array, unit: np.ndarray, valid: Validity | None = None
-) -> Sums:
+def of_columns(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     """Each column has its own weight: without `weights`, the count of its values other than NaN."""
 
     def about(origin: np.ndarray) -> Sums:
-        return Sums(*_column_sums(block, weights, origin, unit, valid))
+        return Sums(*_column_sums(block, weights, origin, unit, None))
 
-    return _settled(about, np.full(len(unit), np.nan), unit)
+    return settled(about, np.full(len(unit), np.nan), unit)
 
 
 def of_bins(block: Array, labels: Array, weights: Array, bins: int, unit: np.ndarray) -> Sums:
@@ -59,7 +54,7 @@ def of_bins(block: Array, labels: Array, weights: Array, bins: int, unit: np.nda
         origin, *others = sums.transpose(1, 0, 2)
         return Sums(origin, totals[:, None], *others)
 
-    return _settled(about, np.full((bins, len(unit)), np.nan), unit)
+    return settled(about, np.full((bins, len(unit)), np.nan), unit)
 
 
 def _products_by_blas(
@@ -82,9 +77,9 @@ def crossed(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     weight = np.full(width, float(count if weights is None else xp.sum(weights)))
 
     def about(origin: np.ndarray) -> Sums:
-        sums, upper = _crossed_sums(block, weights, origin, unit)
-        return Sums(origin, weight, *sums, np.where(np.tri(width, dtype=bool), upper.T, upper))
+        sums, products = _crossed_sums(block, weights, origin, unit)
+        return Sums(origin, weight, *sums, products)
 
     typical = count // 2 if weights is None else int(xp.argmax(weights))
     origin = to_host(block[typical, :]).astype(np.float64) if weight[0] else np.zeros(width)
-    return _settled(about, origin, unit)
+    return settled(about, origin, unit)

@@ -101,7 +101,7 @@ def _tally(block: Array, weights: Array, first_row: int, windows: np.ndarray) ->
 
 def tally(rows: Rows, weights: Rows | None, windows: Sequence[Window]) -> Tally:
     return rows.reduce(
-        _tally, weights, FIRST_ROW, np.array(windows, np.float64), fewest=CHEAP // rows.width
+        _tally, weights, FIRST_ROW, np.array(windows, np.float64), fewest=CHEAP // 2 // rows.width
     )
 
 

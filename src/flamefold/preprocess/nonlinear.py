@@ -94,7 +94,8 @@ def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
     if logarithm(x, out, decimal):
         return True
     raise Refused(
-        x <= 0, "It has no logarithm; method='continuous-symlog' takes zero and negative values."
+        (x <= 0) & (x > -math.inf),
+        "It has no logarithm; method='continuous-symlog' takes zero and negative values.",
     )
 
 

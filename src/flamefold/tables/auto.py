@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, kernel
+from flamefold._engine import Array, kernel, namespace
+from flamefold._engine.faults import Refused
 from flamefold._summaries.categories import fill_missing
 from flamefold.tables._base import LABELS, NUMERIC, Invertible, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind
@@ -16,9 +17,10 @@ MAX_VALUES = 100
 _rescale = kernel("rescale")
 
 
-def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> bool:
+def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> None:
     fill_missing(block, out, mean)
-    return bool(_rescale(out, out, mean, scale, False))
+    if not _rescale(out, out, mean, scale, False):
+        raise Refused(namespace(block).isinf(out), "It has no finite standard score.")
 
 
 class AutoTransform(Invertible):

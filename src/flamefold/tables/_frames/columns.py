@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pyarrow as pa
 
 from flamefold.tables._frames.arrow import kind_of
@@ -54,11 +55,25 @@ class Columns:
             self._series[name] = self.table.get_column(self.labels[name])
         return self._series[name]
 
-    def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
-        if list(names) == list(self.labels):
-            return self.table
+    def _places(self, names: Sequence[str]) -> list[int] | None:
+        """None for all the columns."""
         places = {name: place for place, name in enumerate(self.labels)}
-        return self.table[:, [places[name] for name in names]]
+        return None if list(names) == list(places) else [places[name] for name in names]
+
+    def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
+        return self.table if (places := self._places(names)) is None else self.table[:, places]
+
+    def in_place(self, names: Sequence[str]) -> np.ndarray | None:
+        """These columns as one array, if a trial on two rows shows that it takes no copy."""
+        if not self.table.implementation.is_pandas():
+            return None
+        native, places = self.table.to_native(), self._places(names)
+
+        def values(frame: Any) -> np.ndarray:
+            return (frame if places is None else frame.iloc[:, places]).values
+
+        head = native.iloc[:2]
+        return values(native) if np.may_share_memory(values(head), values(head)) else None
 
     def arrow(self, name: str) -> Any:
         native, library = self.series(name).to_native(), self.table.implementation

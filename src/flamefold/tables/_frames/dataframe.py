@@ -1,26 +1,32 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, in_parallel, kernel, settings
-from flamefold._summaries.categories import fill_missing, look_up
+from flamefold._engine import CHEAP, FIRST_ROW, Rows, in_parallel
+from flamefold._summaries.categories import look_up
 from flamefold._summaries.moments import Moments
-from flamefold._summaries.present import present_moments
-from flamefold._summaries.sums import Validity
+from flamefold._summaries.present import present_quantiles
 from flamefold.tables._frames.arrow import Encoded
 from flamefold.tables._frames.columns import Columns
 from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind
 from flamefold.tables._frames.native import assemble
-from flamefold.tables._frames.numbers import SHORT, AnyRows, Numbers
+from flamefold.tables._frames.numbers import AnyRows, Numbers
 
 
-def _fill_nulls(block: Array, out: Array, first_row: int, valid: Validity, fill: float) -> None:
-    kernel("fill_nulls")(block[:, 0], out[:, 0], (valid[0], valid[1] + first_row), fill)
+def _room(length: int, width: int, dtype: np.dtype) -> np.ndarray:
+    """Columns that each start a cache line, from Arrow's pool.
+
+    It keeps freed pages, and touching fresh ones costs more than most maps.
+    """
+    stride = length * dtype.itemsize + -length * dtype.itemsize % 64
+    memory = pa.allocate_buffer(stride * width)
+    return np.ndarray((length, width), dtype, memory, strides=(dtype.itemsize, stride))
 
 
 class DataFrame(Editable):
@@ -52,11 +58,6 @@ class DataFrame(Editable):
     def has_nulls(self, name: str) -> bool:
         return self._columns.has_nulls(name)
 
-    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-        if self.length < SHORT or settings.backend() == "gpu":
-            return super().each(function, tasks)
-        return list(in_parallel(function, tasks))
-
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
         return self._numbers.groups(names)
 
@@ -64,18 +65,25 @@ class DataFrame(Editable):
         return self._numbers.matrix(names)
 
     def _moments(self, group: Sequence[str]) -> Moments:
-        return present_moments(*self._numbers.with_nulls(group[0]) or (self.matrix(group), None))
+        apart = self._numbers.apart(group)
+        return apart.moments() if apart else super()._moments(group)
 
-    def _map_group(
-        self, group: Sequence[str], function: Any, vectors: np.ndarray
-    ) -> list[Computed]:
-        if function is not fill_missing or not (stored := self._numbers.with_nulls(group[0])):
-            return super()._map_group(group, function, vectors)
-        rows, valid = stored
-        (column,) = self.computed(
-            rows, _fill_nulls, FIRST_ROW, valid, vectors.item(), width=1, dtype=rows.dtype
+    def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
+        if not self._numbers.apart(group):
+            return super()._quantiles(group, shares)
+        return list(
+            in_parallel(lambda name: present_quantiles(self.matrix([name]), shares)[0], group)
         )
-        return [Computed(column.rows, nullable=False)]
+
+    def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
+        if apart := self._numbers.apart(group):
+            out = _room(self.length, len(group), apart.dtype)
+            with suppress(ValueError):  # The plain way names the place of a fault.
+                given = FIRST_ROW, function, settings
+                return apart.leader.map(
+                    apart.map, *given, row=(len(group),), dtype=apart.dtype, out=out, fewest=CHEAP
+                )
+        return super()._mapped(group, function, settings)
 
     def _encoded(self, name: str) -> Encoded:
         if name not in self._encodings:
@@ -112,12 +120,8 @@ class DataFrame(Editable):
     def computed(
         self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
     ) -> list[Computed]:
-        # Arrow's pool keeps freed pages, and touching fresh ones costs more than the map itself.
-        size = np.dtype(dtype).itemsize
-        stride = self.length * size + -self.length * size % 64  # Each column starts a cache line.
-        room = pa.allocate_buffer(stride * width)
-        out = np.ndarray((self.length, width), dtype, room, strides=(size, stride))
-        fewest = 2 * CHEAP // max(rows.width, width)
+        out = _room(self.length, width, np.dtype(dtype))
+        fewest = CHEAP // max(rows.width, width)
         result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
         return [Computed(result, place) for place in range(width)]
 

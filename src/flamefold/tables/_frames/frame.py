@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flamefold._engine import Rows
+from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_moments, present_quantiles
 
@@ -72,10 +73,6 @@ class Frame(ABC):
         """These columns, in the sets that are quickest to read together."""
         return [names] if names else []
 
-    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-        """Do the same work for several columns, or groups of them."""
-        return list(map(function, tasks))
-
     def prepare_levels(self, names: Sequence[str]) -> None:  # noqa: B027
         """A hint that `tally` or `codes` will be asked for these columns."""
 
@@ -92,15 +89,18 @@ class Frame(ABC):
 
     def moments(self, names: Sequence[str]) -> Moments:
         """A summary of the values present in each of some numerical columns."""
-        return Moments.side_by_side(self.each(self._moments, self.groups(names)))
+        return Moments.side_by_side(list(map(self._moments, self.groups(names))))
 
     def _moments(self, group: Sequence[str]) -> Moments:
         return present_moments(self.matrix(group))
 
     def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
         """Linear quantiles of the values present in each numerical column, if there are any."""
-        parts = self.each(lambda g: present_quantiles(self.matrix(g), shares), self.groups(names))
+        parts = (self._quantiles(group, shares) for group in self.groups(names))
         return dict(zip(names, chain.from_iterable(parts), strict=True))
+
+    def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
+        return present_quantiles(self.matrix(group), shares)
 
 
 class Editable(Frame):
@@ -129,20 +129,19 @@ class Editable(Frame):
         self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]
     ) -> dict[str, Column]:
         """Map numerical columns. The function gets each of their settings as a vector."""
-
-        def run(group: Sequence[str]) -> list[Computed]:
+        made = {}
+        for group in self.groups(list(settings)):
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
-            return self._map_group(group, function, vectors)
+            result = self._mapped(group, function, vectors)
+            for j, name in enumerate(group):
+                made[name] = Computed(
+                    result, j, function is not fill_missing and self.has_nulls(name)
+                )
+        return made
 
-        parts = self.each(run, self.groups(list(settings)))
-        return dict(zip(settings, chain.from_iterable(parts), strict=True))
-
-    def _map_group(
-        self, group: Sequence[str], function: Any, vectors: np.ndarray
-    ) -> list[Computed]:
+    def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
         rows = self.matrix(group)
-        result = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)[0].rows
-        return [Computed(result, j, self.has_nulls(name)) for j, name in enumerate(group)]
+        return self.computed(rows, function, *settings, width=rows.width, dtype=rows.dtype)[0].rows
 
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""
