@@ -173,3 +173,9 @@ def test_editing_a_samplers_labels_in_place_changes_no_draw():
 def test_eigenvalues_that_overflow_only_as_sums_are_refused():
     with pytest.raises(ValueError, match="leave the range of float64"):
         ff.karhunen_loeve(np.tile([[1e153, -1e153]], 1000), 1)
+
+
+@pytest.mark.parametrize(("constant", "new"), [(101325, 101325 * 1.01), (0, 0.01)])
+def test_a_scorer_notices_a_departure_from_a_constant(constant, new):
+    scorer = ff.MahalanobisScorer([[1, constant], [3, constant]])
+    assert_allclose(scorer.score([[2, constant], [2, new]]), [0, 0.01 / 1e-7**0.5])
