@@ -19,7 +19,9 @@ def held(array):
 
 @pytest.fixture(scope="module")
 def X():
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ):
         yield held(
             da.random.default_rng(0).gamma(2.0, size=(8 * 10**6, 14), chunks=(10**6, 14))
             @ correlated(14, 14)

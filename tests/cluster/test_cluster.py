@@ -24,7 +24,11 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": WORKER_BYTES}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "memory_limit": WORKER_BYTES,
+    }
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as cluster,
         Client(cluster) as client,

@@ -2,32 +2,50 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, loop, part
 from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefetch, store
 from flamefold_kernels.cpu.simd import LANES, fma, maximum, minimum
+
+STRETCH = 256  # values that are labelled at a time
+
+
+@part
+def _search(value: float, borders: Array) -> int:
+    label, left = np.uint64(0), np.uint64(len(borders) - 1)
+    while left > 1:
+        half = left >> np.uint64(1)
+        label += half * np.uint64(borders[label + half] <= value)
+        left -= half
+    return int(np.int64(label)) if borders[0] <= value <= borders[-1] else -1
+
+
+@part
+def _guess(x: Array, out: Array, low: float, per_unit: float, bins: int, doubt: float) -> bool:
+    """Label the values that are clear of all borders and write −1 for the rest; say if any is."""
+    unsure = False
+    for row in range(len(x)):
+        position = (np.float64(x[row]) - low) * per_unit
+        whole = np.floor(position)
+        clear = (abs(position - whole - 0.5) < 0.5 - doubt) & (whole >= 0) & (whole < bins)
+        out[row] = np.int32(whole if clear else -1.0)
+        unsure |= not clear
+    return unsure
 
 
 @loop
 def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     """Write each value's bin, or −1 outside the borders. Returns whether all values are finite."""
-    bins, finite = len(borders) - 1, True
-    low, high = borders[0], borders[bins]
-    per_unit = bins / (high - low)
-    equal = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() < 0.1
-    for row in range(len(x)):
-        value = np.float64(x[row])
-        if not low <= value <= high:
-            out[row] = -1
-            finite &= np.isfinite(value)
-            continue
-        label = np.uint64(min((value - low) * per_unit, bins - 1) if equal else 0)
-        if not (equal and borders[label] <= value < borders[label + np.uint64(1)]):
-            label, left = np.uint64(0), np.uint64(bins)
-            while left > 1:
-                half = left >> np.uint64(1)
-                label += half * np.uint64(borders[label + half] <= value)
-                left -= half
-        out[row] = label
+    bins, finite, values = len(borders) - 1, True, np.ascontiguousarray(x)
+    low, per_unit = borders[0], bins / (borders[bins] - borders[0])
+    # How far, in bins, the borders are from equal steps.
+    doubt = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() + 1e-8
+    for start in range(0, len(x), STRETCH):
+        some, labels = values[start : start + STRETCH], out[start : start + STRETCH]
+        if _guess(some, labels, low, per_unit, bins, doubt):
+            for row in range(len(some)):
+                if labels[row] < 0:
+                    labels[row] = _search(np.float64(some[row]), borders)
+                    finite &= np.isfinite(some[row])
     return finite
 
 

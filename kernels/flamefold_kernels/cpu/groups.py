@@ -1,20 +1,40 @@
 """Counting and sorting rows by a small label. Rows with a negative label belong to no group."""
 
+from typing import Any
+
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, loop, part
+
+FEW = 4  # For so few groups, a vectorised pass for each is quicker.
 
 
 @loop
 def count_labels(labels: Array, groups: int) -> Array:
     """How many rows each group has."""
+    counts = np.zeros(groups, np.int64)
+    if groups <= FEW:
+        for group in range(groups):
+            count = 0
+            for row in range(len(labels)):
+                count += labels[row] == group
+            counts[group] = count
+        return counts
     copies = np.zeros((4, groups + 1), np.int64)  # A run of one label then adds to four counters.
     for row in range(len(labels)):
         copies[row & 3, max(labels[row], -1) + 1] += 1
-    counts = np.empty(groups, np.int64)
     for group in range(groups):
         counts[group] = sum(copies[:, group + 1])
     return counts
+
+
+@part
+def _copy_row(values: Array, row: int, out: Array, place: Any) -> bool:
+    finite = True
+    for column in range(np.uint64(values.shape[1])):
+        out[place, column] = value = values[np.uint64(row), column]
+        finite &= np.isfinite(value)
+    return finite
 
 
 @loop
@@ -33,7 +53,5 @@ def place_rows(
             free[label] += 1
             places[place] = first_row + row
             if values is not None:
-                for column in range(values.shape[1]):
-                    out[place, column] = values[row, column]
-                    finite &= np.isfinite(values[row, column])
+                finite &= _copy_row(values, row, out, place)
     return finite

@@ -19,7 +19,7 @@ Validity = tuple[Array, int]
 def valid_bits(valid: Validity, row: int) -> int:
     """The bits of at least 16 rows from this one on."""
     bitmap, place = valid[0], valid[1] + row
-    bits = 0
+    bits: Any = 0
     for step in range(3):
         bits |= np.int64(bitmap[np.uint64(min((place >> 3) + step, len(bitmap) - 1))]) << 8 * step
     return bits >> (place & 7)

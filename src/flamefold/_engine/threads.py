@@ -24,13 +24,13 @@ class _Job(Future[Any]):
 
     def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
         super().__init__()
-        self._call = functools.partial(copy_context().run, function, task)
+        self._context, self._call = copy_context(), functools.partial(function, task)
         self._claim = threading.Lock()
 
     def run(self) -> None:
         if self._claim.acquire(blocking=False) and self.set_running_or_notify_cancel():
             try:
-                self.set_result(self._call())
+                self.set_result(self._context.run(self._call))
             except BaseException as error:
                 self.set_exception(error)
 

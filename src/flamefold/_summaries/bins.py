@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, accelerated, all_finite, beside, namespace
+from flamefold._engine import CHEAP, Array, Rows, accelerated, all_finite, beside, namespace
 
 MOST_BINS = 10**7
 
@@ -26,4 +26,6 @@ def assign_bins(x: Array, out: Array, borders: np.ndarray) -> bool:
 
 def bin_labels(vector: Rows, borders: np.ndarray) -> Rows:
     """Label i lies between borders i and i + 1, and −1 outside them all."""
-    return vector.map(assign_bins, np.asarray(borders, np.float64), dtype=np.int64)
+    return vector.map(
+        assign_bins, np.asarray(borders, np.float64), dtype=np.int64, fewest=CHEAP // 4
+    )

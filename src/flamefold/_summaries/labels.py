@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flamefold._engine import (
+    CHEAP,
     FIRST_ROW,
     Array,
     ArrayLike,
@@ -54,7 +55,7 @@ def _count(block: Array) -> Census:
 
 
 def census(labels: Rows) -> Census:
-    return labels.reduce(_count)
+    return labels.reduce(_count, fewest=CHEAP // 4)
 
 
 def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from flamefold._summaries.stored import stored_array
 from flamefold._summaries.sums import TINY, Sums
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
+MOST_CROSSED = 10_000  # columns, whose covariance matrix takes 800 MB
 
 
 @dataclass(frozen=True)
@@ -163,10 +164,20 @@ def in_safe_units(rows: Rows, summary_in: Callable[[np.ndarray], Moments]) -> Mo
     return summary
 
 
+def require_crossable(name: str, width: int) -> None:
+    if width > MOST_CROSSED:
+        raise ValueError(
+            f"{name} has {width:,} columns, over the limit of {MOST_CROSSED:,} for a covariance "
+            "matrix. If its rows and columns are swapped, pass its transpose."
+        )
+
+
 def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> Moments:
     """Summarise a matrix's columns, with correlations if `cross`. Refuses NaN and infinity."""
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
+    if cross:
+        require_crossable(rows.name, rows.width)
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
     fewest = max(CHEAP // rows.width, min(rows.width, 2048))  # A wide summary is costly to merge.
     reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)

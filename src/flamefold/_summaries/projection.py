@@ -51,6 +51,8 @@ def project(
 
 def projected_length(rows: Rows, center: np.ndarray, matrix: np.ndarray, dtype: Any) -> Rows:
     """The length of each row of (rows − center) @ matrix, as a matrix of one column."""
-    # A rotation keeps lengths, and this one makes half of the matrix zero.
+    if min(matrix.shape) >= BLAS_WIDTH:
+        return _mapped(rows, center, matrix, np.zeros(matrix.shape[1]), True, dtype)
+    # A rotation keeps lengths, and this one makes half of the matrix zero, which the loop skips.
     triangle: Any = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
     return _mapped(rows, center, triangle.T, np.zeros(len(triangle)), True, dtype)

@@ -78,9 +78,13 @@ def spread_of(rows: Rows) -> Moments:
     return summary
 
 
+def _bessel(summary: Moments) -> float:
+    return (summary.count / (summary.count - 1)) ** 0.5
+
+
 def scaled_spread(summary: Moments, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
     """Each scaled column's standard deviation and mean, both times √(n / (n − 1))."""
-    bessel = np.sqrt(summary.count / (summary.count - 1))
+    bessel = _bessel(summary)
     return (
         summary.std / scaling.scale * bessel,
         (summary.mean - scaling.center) / scaling.scale * bessel,
@@ -94,11 +98,12 @@ def scaled_covariance(summary: Moments, scaling: Scaling) -> np.ndarray:
 
 
 def whitening(summary: Moments) -> np.ndarray:
-    """The matrix that turns deviations from the mean into uncorrelated ones of unit variance."""
+    """The matrix that turns deviations from the mean into uncorrelated ones of unit variance.
+
+    A constant column is a law like ΣY = 1. It adds nothing for the rows that keep it, and others'
+    deviations are measured against its value (1, for zero) and the floor.
+    """
     values, vectors = of_matrix(summary.correlation)
-    spread = np.where(summary.std > 0, summary.std, np.inf) * np.sqrt(
-        summary.count / (summary.count - 1)
-    )
-    return np.asarray(
-        vectors / np.sqrt(np.maximum(values, FLOOR * max(values[0], 1))) / spread[:, None]
-    )
+    size = np.where(summary.magnitude > 1e-150, summary.magnitude, 1.0)
+    spread = np.where(summary.std > 0, summary.std * _bessel(summary), size)
+    return vectors / np.sqrt(np.maximum(values, FLOOR * max(values[0], 1))) / spread[:, None]

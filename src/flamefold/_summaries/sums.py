@@ -77,8 +77,8 @@ def crossed(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     weight = np.full(width, float(count if weights is None else xp.sum(weights)))
 
     def about(origin: np.ndarray) -> Sums:
-        sums, products = _crossed_sums(block, weights, origin, unit)
-        return Sums(origin, weight, *sums, products)
+        (linear, squares, low, high), products = _crossed_sums(block, weights, origin, unit)
+        return Sums(origin, weight, linear, squares, low, high, products)
 
     typical = count // 2 if weights is None else int(xp.argmax(weights))
     origin = to_host(block[typical, :]).astype(np.float64) if weight[0] else np.zeros(width)

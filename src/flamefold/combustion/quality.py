@@ -10,6 +10,7 @@ from flamefold._engine import (
     ArrayLike,
     NotFinite,
     as_integers,
+    as_new_rows,
     as_small,
     beside,
     dispatched,
@@ -114,7 +115,7 @@ def reconstruction_quality(
     """
     if not isinstance(pca, PCA):
         raise ValueError(f"pca must be a flamefold.PCA, not a {type(pca).__name__}.")
-    rows, most = pca._admit(X), pca.L.shape[0]
+    rows, most = as_new_rows(X, pca.n_variables, pca.variable_names), pca.L.shape[0]
     most = most if max_components is None else integer("max_components", max_components, 1, most)
     is_fraction = np.zeros(rows.width)
     if mass_fractions is not None:

@@ -19,7 +19,8 @@ from flamefold._engine import (
     extremes,
 )
 from flamefold._summaries.labels import census
-from flamefold._summaries.moments import BLAS_WIDTH, Moments, moments
+from flamefold._summaries.moments import Moments, moments
+from flamefold._summaries.sums import BLAS_WIDTH
 from flamefold.io._convert import text_array
 from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names

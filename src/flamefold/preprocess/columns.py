@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from flamefold._engine import (
+    CHEAP,
     Array,
     ArrayLike,
     Rows,
@@ -27,7 +28,7 @@ def copy_columns(block: Array, out: Array, columns: np.ndarray) -> None:
 
 def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
     """A copy of some columns, which keep their old numbers as names if they had none."""
-    taken = rows.map(copy_columns, columns, row=(len(columns),))
+    taken = rows.map(copy_columns, columns, row=(len(columns),), fewest=CHEAP // 4 // rows.width)
     return replace(taken, names=[rows.names[j] if rows.names else f"X[:, {j}]" for j in columns])
 
 

@@ -51,11 +51,12 @@ def _classifiers(spread: Moments, scaling: Scaling) -> list[np.ndarray]:
     correlated = spectrum.of_matrix(spread.correlation)
     rank = np.count_nonzero(correlated.values > spectrum.FLOOR * correlated.values[0])
     std, mean = spectrum.scaled_spread(spread, scaling)
-    factor = np.vstack(
-        [(correlated.vectors * np.sqrt(correlated.values)).T * std, mean * (std != 0)]
-    )
-    size = np.abs(factor).max() or 1
-    values, vectors = spectrum.of_factor(factor / size)
+    size = np.abs([std, mean * (std != 0)]).max() or 1
+    if np.allclose(std, size, rtol=1e-14, atol=0) and not mean.any():  # standardised
+        values, vectors = correlated
+    else:
+        factor = (correlated.vectors * np.sqrt(correlated.values)).T * std
+        values, vectors = spectrum.of_factor(np.vstack([factor, mean * (std != 0)]) / size)
     major, minor = (spectrum.count_reaching(values, share) for share in (MAJOR_SHARE, MINOR_SHARE))
     whitening = (
         vectors[:, :rank] / np.sqrt(values[:rank]) * ((std != 0) / scaling.scale / size)[:, None]

@@ -22,8 +22,8 @@ from flamefold._summaries.stored import stored_array, stored_names
 class MahalanobisScorer(ReadOnly):
     """Distances from the mean of X, measured in the spread of X.
 
-    A row that breaks a linear law of X, such as ΣY = 1, scores very high. A column that is constant
-    in X has no spread to measure in, and does not count.
+    A row that breaks a linear law of X, such as ΣY = 1, scores very high. So does one that departs
+    from a column that is constant in X: by about 30 for each percent of the value.
     """
 
     @dispatched

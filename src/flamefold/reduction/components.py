@@ -6,7 +6,7 @@ import numpy as np
 
 from flamefold._engine import Array, Rows, beside, choice, integer, namespace, number, to_host
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import Moments
+from flamefold._summaries.moments import MOST_CROSSED, Moments, require_crossable
 from flamefold._summaries.scales import Scaling
 from flamefold._summaries.spectrum import Spectrum, Triangle
 
@@ -62,6 +62,8 @@ def _of_wide(
     rows: Rows, weights: Rows | None, scaling: Scaling, factor: float, by_qr: bool
 ) -> Spectrum:
     """Through the Gram matrix of the observations, which is the smaller one."""
+    if len(rows) > MOST_CROSSED:
+        require_crossable(rows.name, rows.width)
     roots = np.full(len(rows), factor**0.5)
     sideways = _Sideways(roots if weights is None else roots * np.sqrt(weights.on_host()))
     variables, scales = rows.transposed(), (Rows(scaling.center), Rows(scaling.scale))

@@ -21,7 +21,7 @@ from flamefold._engine import (
 )
 from flamefold._engine.callers import Caller
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import Moments, moments, warn_of_noise
+from flamefold._summaries.moments import Moments, moments, require_crossable, warn_of_noise
 from flamefold._summaries.projection import project, project_block
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
 from flamefold._summaries.stored import stored_array, stored_names
@@ -55,6 +55,9 @@ class PCA(ReadOnly):
             1e-24 of the largest instead of 1e-16.
         nocenter: Only scale.
         weights: How much each row counts in the centres, the scales and the covariance.
+
+    Attributes:
+        n_variables, variable_names: The number of columns of X, and their names if it had any.
     """
 
     @dispatched
@@ -75,7 +78,7 @@ class PCA(ReadOnly):
         self._scaling = fit_scaling(rows, summary, scaling, nocenter, weights)
         warn_of_noise(rows, summary)
         self._spectrum = find_components(rows, weights, summary, self._scaling, not use_eigendec)
-        self._summary, self._caller, self._names = summary, rows.caller, rows.names
+        self._summary, self._caller, self.variable_names = summary, rows.caller, rows.names
         self._probe = _some_rows(rows)
         self._training: tuple[Rows, Rows | None] | None = rows, weights
         self.scaling, self.n_variables = scaling, rows.width
@@ -106,6 +109,7 @@ class PCA(ReadOnly):
         """The covariance matrix, X_csᵀ X_cs / (n − 1)."""
         if self._summary.crossed:
             return self._caller.copy(spectrum.scaled_covariance(self._summary, self._scaling))
+        require_crossable("X", self.n_variables)
         values, vectors = self._spectrum
         return self._caller.export((vectors * values) @ vectors.T)
 
@@ -148,14 +152,13 @@ class PCA(ReadOnly):
     @dispatched
     def _scaled(self) -> Array:
         if self._training is None:
-            raise ValueError("X_cs is gone: a saved PCA does not keep the rows it was fitted on.")
+            raise ValueError(
+                "X_cs is gone: a saved or copied PCA does not keep the rows it was fitted on."
+            )
         rows, weights = self._training
         if _some_rows(rows) != self._probe or not _agree(moments(rows, weights), self._summary):
             raise ValueError("X has changed since this PCA was fitted, so X_cs cannot be computed.")
         return self._scaling.apply(rows).result()
-
-    def _admit(self, X: ArrayLike) -> Rows:
-        return as_new_rows(X, self.n_variables, self._names)
 
     def _loadings(self) -> np.ndarray:
         values, vectors = self._spectrum
@@ -174,7 +177,7 @@ class PCA(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
         """Scores on the kept components. Source terms need `nocenter=True`."""
-        rows = self._admit(X)
+        rows = as_new_rows(X, self.n_variables, self.variable_names)
         return project(rows, self._center(nocenter), self.linear_maps(self._kept)[0]).result()
 
     @dispatched
@@ -192,7 +195,7 @@ class PCA(ReadOnly):
 
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
-        rows = self._admit(X)
+        rows = as_new_rows(X, self.n_variables, self.variable_names)
         summary, maps = (
             moments(rows),
             [np.ascontiguousarray(m.T) for m in self.linear_maps(self._kept)],
@@ -204,9 +207,14 @@ class PCA(ReadOnly):
         errors = rows.reduce(_squared_errors, self._scaling.center, *maps, unit) / len(rows)
         return rows.caller.copy(np.where(constant, errors < 1e-24, 1 - errors))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle, like a saved file, leaves out the rows."""
+        kept = {name: value for name, value in vars(self).items() if name != "_scaled"}
+        return kept | {"_training": None, "_probe": b""}
+
     def _state(self) -> dict[str, Any]:
         return {
-            "names": self._names,
+            "names": self.variable_names,
             "scaling": self.scaling,
             "n_components": self.n_components,
             "n_components_init": self.n_components_init,
@@ -226,7 +234,11 @@ class PCA(ReadOnly):
             stored_array(state, "eigenvectors", (width, count)),
         )
         self._summary = Moments.restore(state["moments"], width)
-        self._caller, self._training, self._names = Caller(), None, stored_names(state, width)
+        self._caller, self._training, self.variable_names = (
+            Caller(),
+            None,
+            stored_names(state, width),
+        )
         self.scaling, self.n_variables = scaling_name(state["scaling"]), width
         self.n_components = state["n_components"]
         self.n_components_init = int(state["n_components_init"])

@@ -7,9 +7,9 @@ import numpy as np
 from flamefold._engine import Array, kernel, namespace
 from flamefold._engine.faults import Refused
 from flamefold._summaries.categories import fill_missing
-from flamefold.tables._base import LABELS, NUMERIC, Invertible, Learned, Usage
+from flamefold.tables._base import LABELS, NUMERIC, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind
-from flamefold.tables.binarize import indicator_names, indicators, levels_of
+from flamefold.tables.binarize import Indicating, indicators, levels_of
 from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restretch
 
 MAX_VALUES = 100
@@ -23,7 +23,7 @@ def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarra
         raise Refused(namespace(block).isinf(out), "It has no finite standard score.")
 
 
-class AutoTransform(Invertible):
+class AutoTransform(Indicating):
     """`ReplaceMissing`, `Binarize` and `Standardize` with their defaults, in one pass.
 
     A constant column becomes 0. A column that cannot be made numerical and complete raises.
@@ -41,7 +41,6 @@ class AutoTransform(Invertible):
     _learned = ("mean", "scale", "levels")
     mean_: dict[str, Any]
     scale_: dict[str, Any]
-    levels_: dict[str, list[Any] | None]
 
     def __init__(self, *, usage: Usage = None, liberal: bool = True) -> None:
         self.usage, self.liberal = usage, liberal
@@ -76,16 +75,6 @@ class AutoTransform(Invertible):
                 mean[name] = (counts / frame.length).tolist()
                 scale[name], levels[name] = np.where(spread, spread, 1.0).tolist(), list(found)
         return {"mean": mean, "scale": scale, "levels": levels}
-
-    def _names(self) -> dict[str, list[str]]:
-        taken = set(self._inputs)
-        return {
-            n: indicator_names(n, levels, taken) for n, levels in self.levels_.items() if levels
-        }
-
-    def _outputs(self) -> list[str]:
-        names = self._names()
-        return [new for name in super()._outputs() for new in names.get(name, [name])]
 
     def _numerical(self) -> dict[str, tuple[float, float]]:
         return {n: (self.mean_[n], self.scale_[n]) for n in self.columns_ if not self.levels_[n]}

@@ -22,7 +22,7 @@ def finite_moments(
     summary = frame.moments(names)
     finite = np.isfinite(summary.offset) & np.isfinite(summary.products)
     usable = (summary.weight > 0) & finite & (summary.products > 0 if varying else True)
-    for j in np.flatnonzero(~usable):
+    for j in np.flatnonzero(~usable).tolist():
         reason = "it is constant" if finite[j] else f"{INFINITE}, or a spread beyond float64"
         skip(names[j], reason if summary.weight[j] else NO_VALUES)
     return list(compress(names, usable.tolist())), summary.only(usable)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from flamefold.tables._frames.arrow import kind_of
 from flamefold.tables._frames.frame import Kind
 
-_KINDS = {
+_KINDS: dict[type, Kind] = {
     nw.Float64: Kind.NUMERIC,
     nw.Float32: Kind.NUMERIC,
     nw.Int64: Kind.NUMERIC,

@@ -1,0 +1,271 @@
+"""Every public call beside its best peer, each as a function of one matrix."""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from KDEpy import FFTKDE
+from scipy.spatial import cKDTree
+from sklearn import (
+    decomposition,
+    impute,
+    model_selection,
+    pipeline,
+    preprocessing,
+)
+
+import flamefold as ff
+from flamefold import tables
+
+
+def first(X):
+    return X[X.columns[0]] if hasattr(X, "columns") else X[:, 0]
+
+
+def labels(X, k=20):
+    return _labels(len(X), k)
+
+
+@cache
+def _labels(rows, k):
+    return np.arange(rows) * 7919 % k
+
+
+def levels(X):
+    return labels(X, 5)[:, None]
+
+
+def kdepy(X):
+    x = np.asarray(first(X), float)
+    density = np.interp(x, *FFTKDE(bw=(4 * x.std() / (3 * len(x))) ** 0.2).fit(x).evaluate(1024))
+    return density.min() / density
+
+
+def digitize(X, k):
+    x = np.asarray(first(X))
+    return np.digitize(x, np.linspace(x.min(), x.max(), k + 1)[1:-1])
+
+
+def by_pandas(X, k):
+    return pd.DataFrame(np.asarray(X)).groupby(digitize(X, k)).agg(["mean", "min", "max", "std"])
+
+
+def by_scipy(X, k):
+    return cKDTree(X := np.asarray(X), balanced_tree=False).query(X, [k + 1], workers=-1)[0]
+
+
+def mahalanobis(X):
+    deviations = np.asarray(X) - np.mean(np.asarray(X), axis=0)
+    values, vectors = np.linalg.eigh(deviations.T @ deviations)
+    white = deviations @ (vectors / np.sqrt(np.abs(values)))
+    return np.sqrt(np.einsum("ij,ij->i", white, white))
+
+
+def classifier(X):
+    Z = (A := np.asarray(X)) - A.mean(axis=0)
+    Z /= Z.std(axis=0)
+    values, vectors = (part[..., ::-1] for part in np.linalg.eigh(Z.T @ Z))
+    major, minor = np.searchsorted(np.cumsum(values) / values.sum(), [0.5, 0.8])
+    squares = (Z @ (vectors / np.sqrt(np.abs(values)))) ** 2
+    sums = squares[:, : major + 1].sum(axis=1), squares[:, minor:].sum(axis=1)
+    beyond = np.logical_or(*(part > np.quantile(part, 0.9899) for part in sums))
+    return np.flatnonzero(~beyond), np.flatnonzero(beyond)
+
+
+def centroids(X):
+    return pd.DataFrame(np.asarray(X)).groupby(labels(X)).mean().to_numpy()
+
+
+def centroid_distance(X):
+    gaps, idx = (A := np.asarray(X)) - centroids(A)[labels(A)], labels(A)
+    return np.mean(np.bincount(idx, np.sqrt(np.vecdot(gaps, gaps))) / np.bincount(idx))
+
+
+def round_trip(X):
+    pca = ff.PCA(X, "none", 2)
+    return pca.reconstruct(pca.transform(X))
+
+
+def sklearn_round_trip(X):
+    pca = decomposition.PCA(2, svd_solver="covariance_eigh")
+    return pca.inverse_transform(pca.fit_transform(X))
+
+
+def partition(X):
+    order = np.argsort(idx := labels(X).astype(np.uint8), kind="stable")
+    return np.split(np.asarray(X)[order], np.cumsum(np.bincount(idx))[:-1])
+
+
+def scaled_pca(X):
+    solver = decomposition.PCA(2, svd_solver="covariance_eigh")
+    return pipeline.make_pipeline(preprocessing.StandardScaler(), solver).fit_transform(X)
+
+
+def ones(X):
+    return np.ones(X.shape[1])
+
+
+def fit(transformer):
+    return lambda X: transformer().fit_transform(X)
+
+
+# Each call, and its peer.
+CALLS = {
+    "center_scale": (lambda X: ff.center_scale(X, "auto"), fit(preprocessing.StandardScaler)),
+    "center_scale, median": (
+        lambda X: ff.center_scale(X, "median"),
+        lambda X: (A := np.asarray(X)) / np.median(A, axis=0),
+    ),
+    "center_scale, vast_2": (
+        lambda X: ff.center_scale(X, "vast_2"),
+        fit(preprocessing.StandardScaler),
+    ),
+    "invert_center_scale": (
+        lambda X: ff.invert_center_scale(X, ones(X), ones(X)),
+        lambda X: np.asarray(X) * ones(X) + ones(X),
+    ),
+    "remove_constant_vars": (
+        ff.remove_constant_vars,
+        lambda X: (A := np.asarray(X))[:, np.ptp(A, axis=0) > 0],
+    ),
+    "PreProcessing": (
+        lambda X: ff.PreProcessing(X, "auto").X_cs,
+        fit(preprocessing.StandardScaler),
+    ),
+    "order_variables": (
+        ff.order_variables,
+        lambda X: (A := np.asarray(X))[:, np.argsort(A.mean(0))],
+    ),
+    "power_transform": (
+        lambda X: ff.power_transform(X, 0.3),
+        lambda X: np.abs(A := np.asarray(X)) ** 0.3 * np.sign(A),
+    ),
+    "log_transform": (ff.log_transform, lambda X: np.log10(np.asarray(X))),
+    "zero_pivot_transform": (ff.zero_pivot_transform, fit(preprocessing.MaxAbsScaler)),
+    "invert_zero_pivot_transform": (
+        lambda X: ff.invert_zero_pivot_transform(X, ones(X), -ones(X)),
+        lambda X: (A := np.asarray(X)) * np.where(A > 0, ones(X), ones(X)),
+    ),
+    "log_transform, symlog": (
+        lambda X: ff.log_transform(X, "continuous-symlog"),
+        lambda X: np.sign(A := np.asarray(X)) * np.log10(1 + np.abs(A) / 1e-6),
+    ),
+    "KernelDensity": (
+        lambda X: ff.KernelDensity(X, first(X)).X_weighted,
+        lambda X: (A := np.asarray(X)) * kdepy(A)[:, None],
+    ),
+    "predefined_variable_bins": (
+        lambda X: ff.predefined_variable_bins(first(X), [1.2, 1.4, 1.5, 1.9]),
+        lambda X: (
+            (x := np.asarray(first(X))).min(),
+            x.max(),
+            np.digitize(x, [1.2, 1.4, 1.5, 1.9]),
+        ),
+    ),
+    "mahalanobis_distance": (ff.mahalanobis_distance, mahalanobis),
+    "outlier_detection": (lambda X: ff.outlier_detection(X, "auto"), mahalanobis),
+    "outlier_detection, classifier": (
+        lambda X: ff.outlier_detection(X, "auto", "pc classifier"),
+        classifier,
+    ),
+    "kernel_density_weights": (lambda X: ff.kernel_density_weights(first(X)), kdepy),
+    **{
+        f"DensityEstimation, k = {k}": (
+            lambda X, k=k: ff.DensityEstimation(X, k).kth_nearest_neighbor_codensity(),
+            partial(by_scipy, k=k),
+        )
+        for k in (1, 30, 500)
+    },
+    "NeighborScorer": (lambda X: ff.NeighborScorer(X).score(X), partial(by_scipy, k=0)),
+    **{
+        f"variable_bins, k = {k}": (
+            lambda X, k=k: ff.variable_bins(first(X), k),
+            partial(digitize, k=k),
+        )
+        for k in (2, 10**4)
+    },
+    **{
+        f"ConditionalStatistics, k = {k}": (
+            lambda X, k=k: ff.ConditionalStatistics(X, first(X), k),
+            partial(by_pandas, k=k),
+        )
+        for k in (2, 10**4)
+    },
+    "get_centroids": (
+        lambda X: ff.get_centroids(X, labels(X)),
+        centroids,
+    ),
+    "get_partition": (lambda X: ff.get_partition(X, labels(X)), partition),
+    "get_average_centroid_distance": (
+        lambda X: ff.get_average_centroid_distance(X, labels(X)),
+        centroid_distance,
+    ),
+    "get_populations": (lambda X: ff.get_populations(labels(X)), lambda X: np.bincount(labels(X))),
+    "flip_clusters": (
+        lambda X: ff.flip_clusters(labels(X), {0: 1, 1: 0}),
+        lambda X: np.r_[1, 0, 2 : labels(X).max() + 1][labels(X)],
+    ),
+    "degrade_clusters": (
+        lambda X: ff.degrade_clusters(labels(X) * 3),
+        lambda X: np.unique(labels(X) * 3, return_inverse=True),
+    ),
+    "DataSampler": (
+        lambda X: ff.DataSampler(labels(X)).percentage(30),
+        lambda X: model_selection.train_test_split(idx := labels(X), stratify=idx),
+    ),
+    "weighted_sample": (
+        lambda X: ff.weighted_sample(first(X), len(X) // 20),
+        lambda X: np.random.default_rng().choice(
+            len(X), len(X) // 20, False, (w := np.asarray(first(X), float)) / w.sum()
+        ),
+    ),
+    "PCA": (lambda X: ff.PCA(X, "auto", 2).transform(X), scaled_pca),
+    "PCA, QR": (
+        lambda X: ff.PCA(X, "auto", 2, False).transform(X),
+        fit(partial(decomposition.PCA, 2, svd_solver="full")),
+    ),
+    "PCA, reconstruct": (round_trip, sklearn_round_trip),
+    "karhunen_loeve": (
+        lambda X: ff.karhunen_loeve(np.asarray(X).T, 2),
+        fit(partial(decomposition.PCA, 2, svd_solver="covariance_eigh")),
+    ),
+    "Normalize": (fit(tables.Normalize), fit(preprocessing.MinMaxScaler)),
+    "PrincipalComponents": (
+        fit(tables.PrincipalComponents),
+        fit(partial(decomposition.PCA, 1, svd_solver="covariance_eigh")),
+    ),
+    "AutoTransform": (
+        fit(tables.AutoTransform),
+        fit(lambda: pipeline.make_pipeline(impute.SimpleImputer(), preprocessing.StandardScaler())),
+    ),
+    "Binarize": (
+        lambda X: tables.Binarize(usage={0: "transform"}).fit_transform(levels(X)),
+        lambda X: preprocessing.OneHotEncoder(sparse_output=False).fit_transform(levels(X)),
+    ),
+    "WeightOfEvidence": (
+        lambda X: tables.WeightOfEvidence(usage={0: "transform"}).fit_transform(
+            levels(X), labels(X, 3) == 0
+        ),
+        lambda X: (
+            preprocessing.TargetEncoder().fit(levels(X), labels(X, 3) == 0).transform(levels(X))
+        ),
+    ),
+    "Standardize": (fit(tables.Standardize), fit(preprocessing.StandardScaler)),
+    "ClipOutliers": (
+        fit(tables.ClipOutliers),
+        lambda X: np.clip(A := np.asarray(X), *np.quantile(A, [0.05, 0.95], axis=0)),
+    ),
+    "ReplaceMissing": (fit(tables.ReplaceMissing), fit(impute.SimpleImputer)),
+}
+ONE_COLUMN = (
+    "kernel_density",
+    "variable_bins",
+    "predefined",
+    "get_populations",
+    "flip",
+    "degrade",
+    "DataSampler",
+    "weighted_sample",
+    "Binarize",
+    "WeightOf",
+)
