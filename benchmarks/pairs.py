@@ -105,6 +105,16 @@ def ones(X):
     return np.ones(X.shape[1])
 
 
+def alike(transformer):
+    """Like the table transformations, return a frame for a frame."""
+    kinds = {"pandas": "pandas", "polars": "polars"}
+    return lambda X: (
+        transformer()
+        .set_output(transform=kinds.get(type(X).__module__.partition(".")[0]))
+        .fit_transform(X)
+    )
+
+
 def fit(transformer):
     return lambda X: transformer().fit_transform(X)
 
@@ -229,7 +239,7 @@ CALLS = {
         lambda X: ff.karhunen_loeve(np.asarray(X).T, 2),
         fit(partial(decomposition.PCA, 2, svd_solver="covariance_eigh")),
     ),
-    "Normalize": (fit(tables.Normalize), fit(preprocessing.MinMaxScaler)),
+    "Normalize": (fit(tables.Normalize), alike(preprocessing.MinMaxScaler)),
     "PrincipalComponents": (
         fit(tables.PrincipalComponents),
         fit(partial(decomposition.PCA, 1, svd_solver="covariance_eigh")),
@@ -250,12 +260,12 @@ CALLS = {
             preprocessing.TargetEncoder().fit(levels(X), labels(X, 3) == 0).transform(levels(X))
         ),
     ),
-    "Standardize": (fit(tables.Standardize), fit(preprocessing.StandardScaler)),
+    "Standardize": (fit(tables.Standardize), alike(preprocessing.StandardScaler)),
     "ClipOutliers": (
         fit(tables.ClipOutliers),
         lambda X: np.clip(A := np.asarray(X), *np.quantile(A, [0.05, 0.95], axis=0)),
     ),
-    "ReplaceMissing": (fit(tables.ReplaceMissing), fit(impute.SimpleImputer)),
+    "ReplaceMissing": (fit(tables.ReplaceMissing), alike(impute.SimpleImputer)),
 }
 ONE_COLUMN = (
     "kernel_density",

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import naive
-from flamefold import mahalanobis_distance, outlier_detection
+from flamefold import MahalanobisScorer, mahalanobis_distance, outlier_detection
 from samples import correlated
 
 
@@ -66,6 +66,13 @@ def test_constant_columns_add_nothing(method, scaling):
     padded = outlier_detection(np.insert(X, 2, 0.1, axis=1), scaling, method)[1]
     assert_array_equal(padded, outlier_detection(X, scaling, method)[1])
     assert outlier_detection(np.ones((5, 2)), scaling, method)[1].size == 0
+
+
+def test_a_new_row_that_leaves_a_constant_stands_out():
+    X = np.c_[correlated(300, 2), np.full(300, 101325.0), np.zeros(300)]
+    scores = MahalanobisScorer(X).score(X[0] + np.diag([0, 0, 1013.25, 0.01]))
+    assert_allclose(scores[:2], mahalanobis_distance(X[:, :2])[0])
+    assert (scores[2:] > 20).all()
 
 
 def test_noise_draws_one_warning_at_the_callers_line(flames):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from flamefold._engine import as_rows, as_weights
 from flamefold._summaries import quantiles
+from flamefold._summaries.present import present_quantiles
 from libraries import blocks_of
 
 KINDS = {
@@ -31,3 +32,14 @@ def test_quantiles_and_weighted_medians_are_exact(kind, n, share, dtype):
         middle = quantiles.median(rows, as_weights(repeats, rows), repeats.sum())
     assert_allclose(got[:, 0], np.quantile(exact, [0, share, 1]), rtol=1e-9)
     assert_allclose(middle, np.median(np.repeat(exact, repeats)), rtol=1e-14)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("gaps", [0, 0.05, 0.999])
+def test_many_columns_with_gaps_and_infinities(order, gaps):
+    rng = np.random.default_rng(0)
+    X = np.array([make(rng, 30_011) for make in KINDS.values()]).T.copy(order)
+    X[rng.random(X.shape) < gaps], X[:2, 0] = np.nan, (-np.inf, np.inf)
+    with blocks_of(7001):
+        found = present_quantiles(as_rows(X), [0.1, 0.5, 0.9])
+    assert_allclose(found, np.nanquantile(X, [0.1, 0.5, 0.9], axis=0).T, rtol=1e-12)

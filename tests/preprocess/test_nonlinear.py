@@ -46,6 +46,13 @@ def test_logarithms_are_right_to_the_last_digits():
     assert_array_equal(log_transform([float(f"1e{i}") for i in range(-300, 300)]), range(-300, 300))
 
 
+def test_logarithms_in_float32_are_too():
+    x = np.arange(1, 0x7F800000, 9973, dtype=np.int32).view(np.float32)  # from end to end
+    assert_array_max_ulp(log_transform(x, "ln"), np.log(x, dtype=float).astype(x.dtype), 1)
+    assert_array_max_ulp(log_transform(x), np.log10(x, dtype=float).astype(x.dtype), 2)
+    assert_array_equal(log_transform(np.float32(10.0 ** np.arange(-37, 39))), range(-37, 39))
+
+
 def test_a_logarithm_of_zero_names_the_place_and_the_remedy(on):
     X = correlated(50, 2)
     X[41, 1] = 0

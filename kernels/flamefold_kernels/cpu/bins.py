@@ -7,6 +7,7 @@ from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefe
 from flamefold_kernels.cpu.simd import LANES, fma, maximum, minimum
 
 STRETCH = 256  # values that are labelled at a time
+FEW = 32  # unequal bins, up to which counting borders is quicker than a search
 
 
 @part
@@ -32,6 +33,22 @@ def _guess(x: Array, out: Array, low: float, per_unit: float, bins: int, doubt: 
     return unsure
 
 
+@part
+def _count(x: Array, out: Array, borders: Array) -> bool:
+    """Label the values by counting the borders up to each; say if any lies outside them."""
+    outside, low, high = False, borders[0], borders[-1]
+    for row in range(len(x)):
+        out[row] = 0
+    for border in borders[1:-1]:
+        for row in range(len(x)):
+            out[row] += x[row] >= border
+    for row in range(len(x)):
+        inside = (x[row] >= low) & (x[row] <= high)
+        out[row] = out[row] if inside else -1
+        outside |= not inside
+    return outside
+
+
 @loop
 def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     """Write each value's bin, or −1 outside the borders. Returns whether all values are finite."""
@@ -41,7 +58,12 @@ def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     doubt = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() + 1e-8
     for start in range(0, len(x), STRETCH):
         some, labels = values[start : start + STRETCH], out[start : start + STRETCH]
-        if _guess(some, labels, low, per_unit, bins, doubt):
+        few = bins <= FEW and not doubt < 0.01
+        if (
+            _count(some, labels, borders)
+            if few
+            else _guess(some, labels, low, per_unit, bins, doubt)
+        ):
             for row in range(len(some)):
                 if labels[row] < 0:
                     labels[row] = _search(np.float64(some[row]), borders)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.cpu.memory import load_across, prefetch, store_across
+from flamefold_kernels.cpu.simd import LANES, at_most, count_bits
 
 FEW = 4  # For so few groups, a vectorised pass for each is quicker.
 
@@ -30,11 +32,15 @@ def count_labels(labels: Array, groups: int) -> Array:
 
 @part
 def _copy_row(values: Array, row: int, out: Array, place: Any) -> bool:
-    finite = True
-    for column in range(np.uint64(values.shape[1])):
-        out[place, column] = value = values[np.uint64(row), column]
-        finite &= np.isfinite(value)
-    return finite
+    finite = 0
+    for first in range(0, values.shape[1], LANES):
+        prefetch(values, (row + 16, first))
+        prefetch(out, (place + 4, first))
+        prefetch(out, (place + 4, first + 8))
+        x = load_across(values, (row, first))
+        store_across(out, (place, first), x)
+        finite += count_bits(at_most(x * 0.0, 0.0))
+    return bool(finite == values.shape[1])
 
 
 @loop
@@ -53,5 +59,5 @@ def place_rows(
             free[label] += 1
             places[place] = first_row + row
             if values is not None:
-                finite &= _copy_row(values, row, out, place)
+                finite &= _copy_row(values, row, out, np.int64(place))
     return finite

@@ -110,16 +110,21 @@ def load_down(typing: Any, array: Any, index: Any) -> Any:
     return vector(array, index), emit
 
 
+def _rest_of_row(builder: Any, array: Any, index: Any) -> tuple[Any, Any]:
+    """How many values a row has from the index on, and the mask of their lanes."""
+    last = index.type.count - 1
+    left = builder.sub(builder.extract_value(array.shape, last), builder.extract_value(index, last))
+    places = ir.VectorType(left.type, LANES)(list(range(LANES)))
+    return left, builder.icmp_signed("<", places, repeat(builder, left))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def load_across(typing: Any, array: Any, index: Any) -> Any:
     """The values from `array[index]` on along its row. Lanes past the row's end are NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         matrix = context.make_array(array)(context, builder, values[0])
-        first = builder.extract_value(values[1], array.ndim - 1)
-        left = builder.sub(builder.extract_value(matrix.shape, array.ndim - 1), first)
-        places = ir.VectorType(left.type, LANES)(list(range(LANES)))
-        mask = builder.icmp_signed("<", places, repeat(builder, left))
+        left, mask = _rest_of_row(builder, matrix, values[1])
         pointer, _ = _address(context, builder, signature, values)
         stride = builder.extract_value(matrix.strides, array.ndim - 1)
         element = context.get_value_type(array.dtype)
@@ -145,6 +150,24 @@ def load_across(typing: Any, array: Any, index: Any) -> Any:
         return builder.select(mask, loaded, IR_VECTOR([np.nan] * LANES))
 
     return vector(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_across(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of `load_across`, for a row that is contiguous."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _, mask = _rest_of_row(
+            builder, context.make_array(array)(context, builder, values[0]), values[1]
+        )
+        pointer, _ = _address(context, builder, signature, values)
+        whole = builder.fptrunc(
+            values[2], ir.VectorType(context.get_value_type(array.dtype), LANES)
+        )
+        name = f"llvm.masked.store.v{LANES}f{array.dtype.bitwidth}.p0"
+        call_llvm(builder, name, ir.VoidType(), whole, pointer, IR_LANE(1), mask)
+
+    return types.void(array, index, value), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

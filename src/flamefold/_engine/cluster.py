@@ -11,6 +11,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 
 from flamefold._engine import groups, settings
@@ -127,18 +128,30 @@ def chunks_of(rows: Rows) -> tuple[list[Delayed], tuple[int, ...]]:
     return each_chunk(_chunk, rows)
 
 
+def _picked(part: Any, path: Sequence[int]) -> Array:
+    return functools.reduce(operator.getitem, path, part)
+
+
 def joined(
-    parts: Sequence[Delayed], lengths: Sequence[int], like: Rows, row: tuple[int, ...], dtype: Any
+    parts: Sequence[Delayed],
+    lengths: Sequence[int],
+    like: Rows,
+    row: tuple[int, ...],
+    dtype: Any,
+    path: Sequence[int] = (),
 ) -> Array:
-    """Lazy parts of known lengths as one array, with the same kind of chunks as `like`."""
-    kind = like.data._meta if like.lazy else like.data
+    """Lazy parts of known lengths as one array, with the same kind of chunks as `like`.
+
+    `path` leads to the chunk in each part, if that is a nest of lists.
+    """
+    kind, name = like.data._meta if like.lazy else like.data, _name(joined)
     meta = np.empty_like(kind, dtype, shape=(0,) * (1 + len(row)))
-    return da.concatenate(
-        [
-            da.from_delayed(part, (length, *row), meta=meta)
-            for part, length in zip(parts, lengths, strict=True)
-        ]
-    )
+    layer = {
+        (name, i, *(0 for _ in row)): (_picked, part.key, list(path))
+        for i, part in enumerate(parts)
+    }
+    graph = HighLevelGraph.from_collections(name, layer, parts)
+    return da.Array(graph, name, (tuple(lengths), *((size,) for size in row)), meta=meta)
 
 
 def _merge(*summaries: Any) -> Any:
@@ -187,13 +200,9 @@ def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], l
         arrays = []
         for group, lengths in enumerate(sizes):
             kept = [length > 0 for length in lengths] if any(lengths) else [True]
-            parts = [task(_pick, piece, side, group) for piece in itertools.compress(pieces, kept)]
-            arrays.append(joined(parts, list(itertools.compress(lengths, kept)), like, row, dtype))
+            parts, own = (list(itertools.compress(each, kept)) for each in (pieces, lengths))
+            arrays.append(joined(parts, own, like, row, dtype, (side, group)))
         return arrays
 
     numbers = gathered(0, values or labels, (), np.int64)
     return numbers, [] if values is None else gathered(1, values, (values.width,), values.dtype)
-
-
-def _pick(piece: Any, side: int, group: int) -> Array:
-    return piece[side][group]

@@ -8,7 +8,7 @@ import numpy as np
 from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
 from flamefold._engine.devices import HOST
 
-TASK_VALUES = 2**14  # A subtree this small is one thread's task.
+TASK_VALUES = 2**16  # A subtree this small is one thread's task.
 TASKS = 256
 
 
@@ -23,7 +23,7 @@ def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Order the points into a tree, level by level until there is a subtree for every task."""
     leaves, width, size = points.shape
     boxes, work = HOST.empty((2 * leaves, 2, width), np.float64), _aligned((leaves * size,))
-    smallest = max(TASK_VALUES // size, leaves // 64)
+    smallest = max(TASK_VALUES // (size * (width + 1)), leaves // 64, 1)
 
     def grow(node: tuple[int, int, int]) -> list[tuple[int, int, int]]:
         low, high, _ = node

@@ -16,7 +16,7 @@ def _summarise(block: Array, labels: Array, weights: Array, bins: int, unit: np.
 
 def binned_moments(rows: Rows, labels: Rows, bins: int, weights: Rows | None = None) -> Moments:
     """Labels run from 0 to `bins − 1`; rows labelled −1 are left out."""
-    fewest = max(64 * bins, CHEAP // 4 // rows.width)
+    fewest = max(64 * bins, CHEAP // 2 // (rows.width + 12))
     return in_safe_units(
         rows, lambda unit: rows.reduce(_summarise, labels, weights, bins, unit, fewest=fewest)
     )

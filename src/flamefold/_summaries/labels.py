@@ -20,6 +20,7 @@ from flamefold._engine import (
 )
 from flamefold._engine.callers import is_lazy
 from flamefold._engine.rows import numpy_dtype
+from flamefold._summaries.categories import look_up
 
 SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for.
 
@@ -59,9 +60,8 @@ def census(labels: Rows) -> Census:
 
 
 def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) -> None:
-    xp = namespace(block)
-    places = block if old is None else xp.searchsorted(beside(block, old), block)
-    out[...] = xp.take(beside(block, new), places)
+    places = block if old is None else namespace(block).searchsorted(beside(block, old), block)
+    look_up(places, out[:, None], new[:, None])
 
 
 def relabel(labels: Rows, old: np.ndarray, new: np.ndarray) -> Rows:
@@ -70,7 +70,7 @@ def relabel(labels: Rows, old: np.ndarray, new: np.ndarray) -> Rows:
         return labels.map(_relabel, old, new)
     table = np.zeros(old[-1] + 1, np.int64)
     table[old] = new
-    return labels.map(_relabel, None, table)
+    return labels.map(_relabel, None, table, fewest=CHEAP // 4)
 
 
 def consecutive(labels: Rows) -> tuple[Rows, Census]:

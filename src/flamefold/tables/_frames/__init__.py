@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pyarrow as pa
 
 from flamefold.tables._frames.dataframe import DataFrame
@@ -16,6 +17,8 @@ __all__ = ["Column", "Computed", "DataFrame", "Editable", "Frame", "Kind", "Matr
 
 def as_frame(X: Any, name: str = "X", labels: Sequence[str] | None = None) -> Frame:
     """The columns of any input. `labels` name those of a matrix, if it has that many."""
+    if isinstance(X, np.ndarray):
+        return Matrix(X, name, labels)
     if TableOnDisk.suits(X):
         return TableOnDisk(X)
     if isinstance(X, pa.RecordBatch):

@@ -81,6 +81,14 @@ class Columns:
             return native
         if library.is_polars() and self.types[name] is nw.Object:
             raise ValueError(f"Column {name!r} holds Python objects.")
+        if library.is_polars() and self.types[name] in (
+            nw.Int128,
+            nw.UInt128,
+        ):  # Arrow has neither.
+            narrow = native.cast(library.to_native_namespace().Int64, strict=False)
+            if narrow.null_count() > native.null_count():
+                raise ValueError(f"Column {name!r} has levels that do not fit in 64 bits.")
+            native = narrow
         try:
             if library.is_polars():
                 return pa.chunked_array(native)

@@ -1,6 +1,6 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -14,19 +14,9 @@ from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_quantiles
 from flamefold.tables._frames.arrow import Encoded
 from flamefold.tables._frames.columns import Columns
-from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind
+from flamefold.tables._frames.frame import CODES, Column, Editable, Kind
 from flamefold.tables._frames.native import assemble
 from flamefold.tables._frames.numbers import AnyRows, Numbers
-
-
-def _room(length: int, width: int, dtype: np.dtype) -> np.ndarray:
-    """Columns that each start a cache line, from Arrow's pool.
-
-    It keeps freed pages, and touching fresh ones costs more than most maps.
-    """
-    stride = length * dtype.itemsize + -length * dtype.itemsize % 64
-    memory = pa.allocate_buffer(stride * width)
-    return np.ndarray((length, width), dtype, memory, strides=(dtype.itemsize, stride))
 
 
 class DataFrame(Editable):
@@ -77,7 +67,7 @@ class DataFrame(Editable):
 
     def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
         if apart := self._numbers.apart(group):
-            out = _room(self.length, len(group), apart.dtype)
+            out = self._room(len(group), apart.dtype)
             with suppress(ValueError):  # The plain way names the place of a fault.
                 given = FIRST_ROW, function, settings
                 return apart.leader.map(
@@ -117,13 +107,15 @@ class DataFrame(Editable):
         filled = self._encoded(name).filled(values, chosen, self.kinds[name] is Kind.ORDINAL)
         return series if filled is None else filled
 
-    def computed(
-        self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
-    ) -> list[Computed]:
-        out = _room(self.length, width, np.dtype(dtype))
-        fewest = CHEAP // max(rows.width, width)
-        result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
-        return [Computed(result, place) for place in range(width)]
+    def _room(self, width: int, dtype: np.dtype) -> np.ndarray:
+        """Columns that each start a cache line, from Arrow's pool.
+
+        It keeps freed pages, and touching fresh ones costs more than most maps.
+        """
+        size = self.length * dtype.itemsize
+        stride = size + -size % 64
+        memory = pa.allocate_buffer(stride * width)
+        return np.ndarray((self.length, width), dtype, memory, strides=(dtype.itemsize, stride))
 
     def build(self, columns: Mapping[str, Column], keep: Rows | None = None) -> Any:
         labels = [self._columns.labels.get(name, name) for name in columns]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flamefold._engine import Rows
+from flamefold._engine import CHEAP, Rows
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_moments, present_quantiles
@@ -122,8 +122,13 @@ class Editable(Frame):
         self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
     ) -> list[Computed]:
         """The columns that a map of the rows makes."""
-        result = rows.map(function, *arguments, row=(width,), dtype=dtype)
+        out, fewest = self._room(width, np.dtype(dtype)), CHEAP // max(rows.width, width)
+        result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
         return [Computed(result, place) for place in range(width)]
+
+    def _room(self, width: int, dtype: np.dtype) -> np.ndarray | None:
+        """Where computed columns go, unless the engine is to choose."""
+        return None
 
     def mapped(
         self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]

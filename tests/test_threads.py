@@ -1,0 +1,60 @@
+"""The engine's pool."""
+
+import os
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import flamefold
+from flamefold._engine import in_parallel, settings
+
+
+@pytest.fixture(autouse=True)
+def three_threads():
+    with flamefold.use(threads=3):
+        yield
+
+
+def test_all_the_threads_work_with_the_callers_settings():
+    meeting = threading.Barrier(3, timeout=60)
+
+    def meet(task):
+        meeting.wait()
+        return task, settings.threads()
+
+    assert list(in_parallel(meet, range(3))) == [(0, 3), (1, 3), (2, 3)]
+
+
+def test_passes_nest_and_keep_their_order():
+    def row(i):
+        return list(in_parallel(lambda j: 40 * i + j, range(40)))
+
+    assert np.ravel(list(in_parallel(row, range(40)))).tolist() == list(range(1600))
+
+
+def test_the_first_error_is_raised_and_later_tasks_never_start():
+    started = []
+
+    def fail(task):
+        started.append(task)
+        if task >= 5:
+            raise ValueError(task)
+
+    with pytest.raises(ValueError, match=r"^5$"):
+        list(in_parallel(fail, range(1000)))
+    assert len(started) < 20
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")  # Other libraries leave threads.
+def test_a_fork_finds_no_thread_and_no_array_left():
+    X = np.ones(10)
+    alive = weakref.ref(X)
+    assert list(in_parallel(np.sum, [X] * 9)) == [10] * 9
+    del X
+    if not (child := os.fork()):
+        os._exit(sum(in_parallel(abs, range(-3, 0))))
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 6
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("flamefold")]
+    assert alive() is None
