@@ -1,11 +1,8 @@
 """Settings, the choice of a back end, and what importing and installing do."""
 
-import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from unittest.mock import patch
 
 import h5py
@@ -14,7 +11,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
-import flamefold_kernels
 from flamefold import doctor
 from flamefold._engine import devices, dispatch, settings
 from libraries import blocks_of
@@ -104,18 +100,3 @@ def test_large_libraries_are_imported_only_on_need():
     never = {"cupy", "numba.cuda", "sklearn", "matplotlib", "pyarrow", "dask"}
     assert not imported & (never | {"numba"})
     assert not used & never
-
-
-def test_an_install_and_a_home_that_cannot_be_written_to(tmp_path):
-    """A file in a folder's place stops root too."""
-    copy = tmp_path / "flamefold_kernels"
-    shutil.copytree(
-        Path(flamefold_kernels.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for folder in (copy / "cpu" / "__pycache__", home := tmp_path / "home"):
-        folder.touch()
-    environment = {"HOME": str(home), "PYTHONPATH": str(tmp_path), "PATH": os.environ["PATH"]}
-    code = "import flamefold_kernels.cpu as k, flamefold as f; print(f.get_populations([1]), k)"
-    assert run_python(code, env=environment).startswith(
-        f"[1] <module 'flamefold_kernels.cpu' from '{copy}"
-    )

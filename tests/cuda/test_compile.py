@@ -28,7 +28,7 @@ def signatures(data):
         "_clear": (LAYOUT, M, T),
         "_cell_moments": (LAYOUT, vector, T, REAL, V, REAL),
         "_collect": (LAYOUT, M, T),
-        "_translate": (LAYOUT, M, M, V, T),
+        "_translate": (LAYOUT, M, M, V, T, types.UniTuple(types.int64, 2)),
         "_evaluate": (LAYOUT, vector, V, M, REAL, V, REAL),
         "_search": (M, LABELS, T, REAL, M, LABELS, M, FLAG, block),
     }

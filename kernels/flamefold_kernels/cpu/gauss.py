@@ -68,13 +68,16 @@ def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor
 
 
 @loop
-def translate(moments: Array, taylor: Array, cells: Array, operators: Array) -> None:
-    """Give each occupied cell the Taylor polynomial of the kernels of the cells within reach.
+def translate(
+    moments: Array, taylor: Array, cells: Array, operators: Array, slots: tuple[int, int]
+) -> None:
+    """Give the occupied cells in a range of slots the Taylor polynomial of the kernels in reach.
 
     `operators[reach + gap]` turns the moments of the cell that lies `gap` below into coefficients.
     """
-    reach, nearest = len(operators) // 2, 0
-    for slot in range(len(cells)):
+    reach = len(operators) // 2
+    nearest = max(slots[0] - reach, 0)
+    for slot in range(slots[0], slots[1]):
         while cells[slot] - cells[nearest] > reach:
             nearest += 1
         for first in range(0, TERMS if moments[slot, 0] else 0, LANES):

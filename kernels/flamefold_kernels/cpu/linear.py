@@ -7,7 +7,15 @@ many rows. That serves any number of columns, any strides and both float types a
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.memory import aligned_zeros, load, load_down, prefetch, store, store_down
+from flamefold_kernels.cpu.memory import (
+    aligned_zeros,
+    load,
+    load_down,
+    prefetch,
+    store,
+    store_down,
+    turn,
+)
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
@@ -26,17 +34,20 @@ TILE = 256  # rows
 
 
 @part
-def _fill(tile: Array, block: Array, start: int, padding: Array) -> int:
-    """Copy rows from `start` on into the tile's columns, pad to whole vectors, and count them."""
-    rows, columns = min(TILE, len(block) - start), block.shape[1]
+def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> int:
+    """Copy rows from `start` on into the tile's columns, pad to whole vectors, and count them.
+
+    The tile needs room for seven more columns.
+    """
+    rows, columns = min(most, len(block) - start), block.shape[1]
     whole = rows - rows % LANES
-    if block.strides[0] > block.strides[1]:
+    if block.strides[1] == block.itemsize and columns > 3:
+        for row in range(0, whole, 8):
+            for column in range(0, columns, 8):
+                turn(block, (start + row, column), tile, (column, row))
+    else:
         for row in range(0, whole, LANES):
             for column in range(columns):
-                store(tile, (column, row), load_down(block, (start + row, column)))
-    else:
-        for column in range(columns):
-            for row in range(0, whole, LANES):
                 store(tile, (column, row), load_down(block, (start + row, column)))
     if whole < rows:
         for column in range(columns):
@@ -57,12 +68,15 @@ def _fetch_ahead(block: Array, row: int, column: int) -> None:
 
 
 @part
-def _add_products(tile: Array, rows: int, columns: int, products: Array) -> None:
+def _add_products(tile: Array, rows: int, block: Array, start: int, products: Array) -> None:
     """Add tile @ tile.T to the upper triangle of `products`, two by three entries at a time."""
+    columns = block.shape[1]
     for i in range(0, columns, 2):
         for j in range(i, columns, 3):
             a0 = a1 = a2 = b0 = b1 = b2 = splat(0.0)
             for row in range(0, rows, LANES):
+                if j == i:  # The other half is fetched while the deviations are taken.
+                    _fetch_ahead(block, start + row, i)
                 a, b = load(tile, (i, row)), load(tile, (i + 1, row))
                 x, y, z = load(tile, (j, row)), load(tile, (j + 1, row)), load(tile, (j + 2, row))
                 a0, a1, a2 = fma(a, x, a0), fma(a, y, a1), fma(a, z, a2)
@@ -83,21 +97,23 @@ def crossed_sums(
     within the range of the other rows.
     """
     width = block.shape[1]
-    tile, roots = aligned_zeros(width + 2, TILE + 8), aligned_zeros(1, TILE)
+    step = TILE if width < 20 else TILE // 2
+    tile, roots = aligned_zeros(width + 7, step + 8), aligned_zeros(1, step)
     sums, products = np.zeros((4, width)), np.zeros((width + 2, width + 2))
     for column in range(width):
         sums[2, column] = sums[3, column] = origin[column]
-    for start in range(0, len(block), TILE):
+    for start in range(0, len(block), step):
         if weights is not None:
-            for row in range(min(TILE, len(block) - start)):
+            for row in range(min(step, len(block) - start)):
                 roots[0, row] = np.sqrt(np.float64(weights[start + row]))
-        in_place = block.strides[0] == block.itemsize and start + TILE <= len(block)
-        rows = TILE if in_place else _fill(tile, block, start, origin)
+        in_place = block.strides[0] == block.itemsize and start + step <= len(block)
+        rows = step if in_place else _fill(tile, block, start, step, origin)
         for column in range(width):
             linear, factor = splat(0.0), unit[column]
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
-                _fetch_ahead(block, start + row, column)
+                if column % 2:
+                    _fetch_ahead(block, start + row, column)
                 x = (
                     load_down(block, (start + row, column))
                     if in_place
@@ -112,7 +128,7 @@ def crossed_sums(
             sums[0, column] += total(linear)
             sums[2, column] = min(sums[2, column], smallest(low))
             sums[3, column] = max(sums[3, column], largest(high))
-        _add_products(tile, rows, width, products)
+        _add_products(tile, rows, block, start, products)
     for column in range(width):
         sums[1, column] = products[column, column]
         for other in range(column):
@@ -163,15 +179,15 @@ def project(
         while column < width and not padded[4 * group : 4 * group + 4, column].any():
             column += 1
         skip[group] = column
-    tile, spill = aligned_zeros(width, LANES), aligned_zeros(1, LANES)
+    tile, spill = aligned_zeros(width + 7, LANES), aligned_zeros(1, LANES)
     headroom, fault = np.finfo(np.float64).max / np.finfo(out.dtype).max, splat(0.0)
     for row in range(0, len(block), LANES):
-        whole = row + LANES <= len(block)
-        if not whole:
-            _fill(tile, block, row, center)
+        in_place = block.strides[0] == block.itemsize and row + LANES <= len(block)
+        if not in_place:
+            _fill(tile, block, row, LANES, center)
         for column in range(width):
             _fetch_ahead(block, row, column)
-            x = load_down(block, (row, column)) if whole else load(tile, (column, 0))
+            x = load_down(block, (row, column)) if in_place else load(tile, (column, 0))
             store(tile, (column, 0), x - center[column])
         squares = splat(0.0)
         for group in range(groups):

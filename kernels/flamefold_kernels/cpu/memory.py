@@ -110,12 +110,12 @@ def load_down(typing: Any, array: Any, index: Any) -> Any:
     return vector(array, index), emit
 
 
-def _rest_of_row(builder: Any, array: Any, index: Any) -> tuple[Any, Any]:
+def _rest_of_row(builder: Any, array: Any, index: Any, lanes: int = LANES) -> tuple[Any, Any]:
     """How many values a row has from the index on, and the mask of their lanes."""
     last = index.type.count - 1
     left = builder.sub(builder.extract_value(array.shape, last), builder.extract_value(index, last))
-    places = ir.VectorType(left.type, LANES)(list(range(LANES)))
-    return left, builder.icmp_signed("<", places, repeat(builder, left))
+    places = ir.VectorType(left.type, lanes)(list(range(lanes)))
+    return left, builder.icmp_signed("<", places, repeat(builder, left, lanes))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -200,6 +200,44 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         )
 
     return types.void(array, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def turn(typing: Any, block: Any, index: Any, tile: Any, place: Any) -> Any:
+    """Transpose 8 × 8 values of contiguous rows, from `block[index]` on, to `tile[place]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        (source, down), (target, onward) = (
+            _address(context, builder, types.void(*signature.args[i : i + 2]), values[i : i + 2])
+            for i in (0, 2)
+        )
+        _, mask = _rest_of_row(
+            builder, context.make_array(block)(context, builder, values[0]), values[1], 8
+        )
+        kind, wide = (
+            ir.VectorType(t, 8) for t in (context.get_value_type(block.dtype), ir.DoubleType())
+        )
+        name, rows = f"llvm.masked.load.v8f{block.dtype.bitwidth}.p0", []
+        for _ in range(8):
+            row = call_llvm(builder, name, kind, source, IR_LANE(1), mask, kind(None))
+            rows.append(builder.fpext(row, wide))
+            source = _moved(builder, source, down)
+        for bit in (1, 2, 4):  # Swap this bit of the row's number with that of the lane's.
+            rows = [
+                builder.shuffle_vector(
+                    rows[i & ~bit],
+                    rows[i | bit],
+                    ir.VectorType(IR_LANE, 8)(
+                        [(j & ~bit | i & bit) + 8 * bool(j & bit) for j in range(8)]
+                    ),
+                )
+                for i in range(8)
+            ]
+        for row in rows:
+            builder.store(row, builder.bitcast(target, wide.as_pointer()), align=1)
+            target = _moved(builder, target, onward)
+
+    return types.void(block, index, tile, place), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -30,12 +30,12 @@ vector = VectorType("vector")
 register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, IR_VECTOR))
 
 
-def repeat(builder: Any, value: Any) -> Any:
+def repeat(builder: Any, value: Any, lanes: int = LANES) -> Any:
     """A scalar in every lane; a vector stays as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, IR_LANE(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(IR_LANE, LANES)(None))
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, IR_LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(IR_LANE, lanes)(None))
 
 
 def call_llvm(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:

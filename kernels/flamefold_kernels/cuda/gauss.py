@@ -53,11 +53,16 @@ def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor
 
 @kernel
 def _translate(
-    layout: Layout, moments: Array, taylor: Array, cells: Array, operators: Array
+    layout: Layout,
+    moments: Array,
+    taylor: Array,
+    cells: Array,
+    operators: Array,
+    slots: tuple[int, int],
 ) -> None:
     start, step, term = rows_and_part(cuda.grid(1), layout, len(cells))
     reach = len(operators) // 2
-    for slot in range(start, len(cells), step):
+    for slot in range(slots[0] + start, slots[1], step):
         coefficient, source = 0.0, slot
         while source > 0 and cells[slot] - cells[source - 1] <= reach:
             source -= 1
@@ -69,8 +74,10 @@ def _translate(
         taylor[slot, term] = coefficient
 
 
-def translate(moments: Array, taylor: Array, cells: Array, operators: Array) -> None:
-    launch_over(_translate, moments, TERMS, taylor, cells, operators)
+def translate(
+    moments: Array, taylor: Array, cells: Array, operators: Array, slots: tuple[int, int]
+) -> None:
+    launch_over(_translate, moments, TERMS, taylor, cells, operators, slots)
 
 
 @kernel

@@ -8,6 +8,7 @@ offsets are exact whatever the ratio of range to bandwidth.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -73,8 +74,15 @@ def _host_moments(x: Array, per_unit: float, cells: np.ndarray, anchor: float) -
 
 
 def polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
-    taylor = namespace(moments).zeros_like(moments)
-    _translate(moments, taylor, cells, operators)
+    device, taylor, count = (
+        device_of(moments),
+        namespace(moments).zeros_like(moments),
+        cells.shape[0],
+    )
+    stretch = device.block_rows(count, TERMS * len(operators))
+    spans = [(first, min(first + stretch, count)) for first in range(0, count, stretch)]
+    for _ in device.each(partial(_translate, moments, taylor, cells, operators), spans):
+        pass
     return taylor
 
 

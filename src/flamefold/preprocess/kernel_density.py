@@ -15,6 +15,7 @@ from flamefold._engine import (
     extremes,
     namespace,
     number,
+    tiled,
 )
 from flamefold._summaries.gauss import kernel_sums
 from flamefold._summaries.moments import moments
@@ -38,6 +39,7 @@ def _add_logarithm(sums: Array, out: Array, earlier: Array) -> None:
     out[...] = logarithm if earlier is None else logarithm + earlier
 
 
+@tiled
 def _inverse(density: Array, out: Array, least: float, logarithmic: bool) -> None:
     out[...] = namespace(density).exp(least - density) if logarithmic else least / density
 

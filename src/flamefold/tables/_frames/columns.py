@@ -91,7 +91,8 @@ class Columns:
             native = narrow
         try:
             if library.is_polars():
-                return pa.chunked_array(native)
+                has_levels = self.types[name] in (nw.Enum, nw.Categorical)
+                return native.to_arrow() if has_levels else pa.chunked_array(native)
             array = pa.array(native, from_pandas=True)
             if pa.types.is_dictionary(array.type) and kind_of(array.type.value_type) is Kind.OTHER:
                 return pa.array(native.cat.rename_categories(str))  # the intervals of `cut`, say
