@@ -17,14 +17,15 @@ from flamefold.io._join import stack
 from flamefold.io._limits import check_width
 from flamefold.io._names import cantera_state, check_distinct
 from flamefold.io._options import Options
-from flamefold.io._scratch import PIECE_BYTES, Scratch
+from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
 from flamefold.io._stacked import Stacked
 from flamefold.io._stores import Store, constant, take_rows
 from flamefold.io._table import Origin, Table
 
 
 def read_parquet(path: Path, options: Options) -> list[Table]:
-    with reading(path, "Parquet"), pq.ParquetFile(path) as file:
+    with reading(path, "Parquet"):
+        file = _open(path)
         schema, metadata = file.schema_arrow, file.metadata
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     schema = pa.schema([field.with_type(workable(field.type)) for field in schema], schema.metadata)
@@ -53,6 +54,10 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
         return [_manifest.restore(table, manifest, path, plain=False)]
     numeric = [name for name in table.numeric if not name.startswith("__index_level_")]
     return [replace(table, analysed=tuple(cantera_state(numeric) or numeric))]
+
+
+def _open(path: Path) -> pq.ParquetFile:
+    return pq.ParquetFile(pa.BufferReader(map_file(path)), pre_buffer=False)
 
 
 def read_parts(folder: Path, options: Options) -> list[Table]:
@@ -106,9 +111,8 @@ class _RowGroups(Store):
 
     def _decode(self, names: list[str]) -> None:
         step = max(2 * PIECE_BYTES // (8 * len(names)), 1)
-        options = {"memory_map": True, "pre_buffer": False}
-        with reading(self._path, "Parquet"), pq.ParquetFile(self._path, **options) as file:
-            batches = file.iter_batches(step, self._groups, names)
+        with reading(self._path, "Parquet"):
+            batches = _open(self._path).iter_batches(step, self._groups, names)
             pieces = [self._scratch.keep(pa.Table.from_batches([batch])) for batch in batches]
             if sum(map(len, pieces)) != self.n_rows:
                 raise EOFError("rows are missing")

@@ -97,7 +97,7 @@ def _read_names(path: Path, encoding: str | None) -> list[str]:
 
     names: list[str] = []
     for block in read_blocks(path, encoding):
-        lines = (line.strip(" \t,;") for line in block.text.split("\n"))
+        lines = (line.strip(" \t,;") for line in block.data.decode().split("\n"))
         names += (line for line in lines if line and not re.match(r"#(\s|$)", line))
         check_width(len(names), path)
     return [n[1:-1].replace('""', '"') if re.fullmatch('".+"', n) else n for n in names]

@@ -1,8 +1,10 @@
 """Room for decoded data: memory while the allowance lasts, then memory-mapped files."""
 
+import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +15,7 @@ PIECE_BYTES = 32 * 2**20  # how much of a compressed file is decoded at a time
 
 def map_file(path: str | Path) -> pa.Buffer:
     """Map a file read-only. Unlike `numpy.memmap`, this keeps no file descriptor open."""
-    with pa.memory_map(str(path)) as file:
+    with pa.memory_map(os.fsencode(path)) as file:
         return file.read_buffer()
 
 
@@ -41,6 +43,17 @@ class Scratch:
             write(file)
             file.flush()
             return map_file(file.name)
+
+    def join(self, pieces: Iterator[Any]) -> pa.Buffer:
+        """The bytes of some contiguous arrays, one after the other."""
+        held = pa.BufferOutputStream()
+        for piece in pieces:
+            if not self.fits(piece.nbytes):
+                break
+            held.write(piece)
+        else:
+            return held.getvalue()
+        return self.spill(lambda file: file.writelines(chain([held.getvalue(), piece], pieces)))
 
     def keep(self, table: pa.Table) -> pa.Table:
         """Return `table` itself, or an equal one that is backed by a file."""

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 from flamefold._engine import settings
@@ -13,12 +14,17 @@ U = TypeVar("U")
 
 def map_ahead(function: Callable[[T], U], items: Iterable[T], most: int = 8) -> Iterator[U]:
     """Like `map`, with up to `most` threads working ahead of the consumer."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(function, first)
+        return
     threads = min(settings.threads(), most)
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[U]] = deque()
-        for item in items:
+        for item in chain(first, items):
             pending.append(pool.submit(function, item))
-            if len(pending) > threads:
+            if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

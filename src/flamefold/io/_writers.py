@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import os
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from flamefold.io._threads import map_ahead
 
 T = TypeVar("T")
 BATCH_BYTES = 16 * 2**20
+CSV_VALUES = 2**17
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,18 @@ class Batches:
     table: Table
     progress: Callable[[float], object] = bool
 
-    def map(
-        self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES, threads: int = 2
-    ) -> Iterator[T]:
+    def map(self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES) -> Iterator[T]:
         """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
-        n_rows, step = len(self.table), max(size // (8 * len(self.table.names)), 1024)
+        step = max(size // (8 * len(self.table.names)), 1024)
+        return self.ranges(lambda start, stop: prepare(self.table.batch(start, stop)), step, 2)
 
-        def work(start: int) -> T:
-            return prepare(self.table.batch(start, start + step))
-
-        starts = range(0, n_rows, step)
-        for start, prepared in zip(starts, map_ahead(work, starts, threads), strict=True):
-            yield prepared
-            self.progress(min(start + step, n_rows) / n_rows)
+    def ranges(self, work: Callable[[int, int], T], step: int, threads: int) -> Iterator[T]:
+        n_rows = len(self.table)
+        ranges = [(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+        results = map_ahead(lambda ends: work(*ends), ranges, threads)
+        for (_, stop), result in zip(ranges, results, strict=True):
+            yield result
+            self.progress(stop / n_rows)
 
 
 def write_parquet(rows: Batches, path: Path) -> None:
@@ -58,14 +59,17 @@ def write_parquet(rows: Batches, path: Path) -> None:
     pages = {"write_batch_size": 2**17, "data_page_size": 2**21}
     if "max_rows_per_page" in inspect.signature(pq.ParquetWriter).parameters:  # in newer pyarrow
         pages["max_rows_per_page"] = 2**18
-    with pq.ParquetWriter(
-        path,
-        schema,
-        use_dictionary=sorted(set(others) - set(table.numeric)),
-        compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
-        write_statistics=others,
-        **pages,
-    ) as file:
+    with (
+        pa.OSFile(os.fsencode(path), "wb") as sink,
+        pq.ParquetWriter(
+            sink,
+            schema,
+            use_dictionary=sorted(set(others) - set(table.numeric)),
+            compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
+            write_statistics=others,
+            **pages,
+        ) as file,
+    ):
         for batch in rows.map(
             lambda batch: pa.RecordBatch.from_arrays(batch.columns, schema=schema)
         ):
@@ -73,12 +77,12 @@ def write_parquet(rows: Batches, path: Path) -> None:
 
 
 def write_csv(rows: Batches, path: Path) -> None:
-    from flamefold.io._text.writer import check_writable, format_header, format_rows
+    from flamefold.io._text.writer import format_header, row_formatter
 
-    check_writable(rows.table.schema)
+    lines, step = row_formatter(rows.table), max(CSV_VALUES // len(rows.table.names), 1024)
     with path.open("wb") as file:
-        file.write(format_header(rows.table.names))
-        file.writelines(rows.map(format_rows, BATCH_BYTES // 8, threads=8))
+        file.write(format_header(rows.table))
+        file.writelines(rows.ranges(lines, step, threads=8))
 
 
 class _Unfailing(io.FileIO):

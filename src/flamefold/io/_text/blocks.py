@@ -14,38 +14,35 @@ import pyarrow as pa
 from flamefold.io._errors import reading
 from flamefold.io._limits import LONGEST_LINE, SWAPPED
 
-BLOCK_SIZE = 2**22  # characters
+BLOCK_SIZE = 2**19  # characters, few enough to be parsed in the cache
 BLANKS = " "  # as a delimiter, stands for any run of spaces and tabs
+PACKED = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 
 
 class Block(NamedTuple):
     line: int  # the number of its first line, from 1
-    text: str
+    data: bytes  # UTF-8
 
     def from_line(self, line: int) -> "Block":
         """What is left of the block from `line` on."""
         if line <= self.line:
             return self
-        pieces = self.text.split("\n", min(line - self.line, len(self.text)))
-        return Block(line, pieces[-1] if len(pieces) > line - self.line else "")
+        pieces = self.data.split(b"\n", min(line - self.line, len(self.data)))
+        return Block(line, pieces[-1] if len(pieces) > line - self.line else b"")
 
 
 class Record(NamedTuple):
     line: int
     text: str
     fields: list[str]
-
-    @property
-    def commented(self) -> bool:
-        """Whether it is one line that starts with #, but not with an error such as #DIV/0!."""
-        marked = re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", self.text)
-        return marked is not None and not any("\n" in field for field in self.fields)
+    #: Whether it is one line that starts with #, but not with an error such as #DIV/0!.
+    commented: bool
 
 
 def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
     """Decode a file, compressed or not, with every kind of line end turned into a line feed."""
     remedy = "name its encoding with --encoding (such as cp1252 or utf-16)"
-    with reading(path, "text"), pa.input_stream(str(path)) as stream:
+    with reading(path, "text"), pa.input_stream(path.open("rb"), PACKED.get(path.suffix)) as stream:
         try:
             file = io.TextIOWrapper(stream, encoding or "utf-8")
         except LookupError:
@@ -55,8 +52,10 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
             while text := _whole_rows(file, path):
                 if "\0" in text:
                     raise ValueError(f"{path}: holds binary data; if it is text, {remedy}")
-                yield Block(line, text.removeprefix("\ufeff") if line == 1 else text)
-                line += _count_lines(text)
+                data = (text.removeprefix("\ufeff") if line == 1 else text).encode()
+                yield Block(line, data)
+                # This is several times faster than `count`, and lets the parsing threads run.
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         except UnicodeError as error:
             near = b""
             if isinstance(error, UnicodeDecodeError):
@@ -64,11 +63,6 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
             raise ValueError(
                 f"{path}: is not {encoding or 'UTF-8'} text near {repr(near)[1:]}; {remedy}"
             ) from None
-
-
-def _count_lines(text: str) -> int:
-    """Several times faster than `str.count`, which would also hold up the parsing threads."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def _whole_rows(file: io.TextIOWrapper, path: Path) -> str:
@@ -94,7 +88,7 @@ def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Itera
 
     Raises `csv.Error` with the line's number if the quotes do not pair up.
     """
-    lines = enumerate(io.StringIO(block.text), block.line)
+    lines = enumerate(map(bytes.decode, io.BytesIO(block.data)), block.line)
     for number, text in lines:
         text = text.removesuffix("\n")
         if not text.strip(" \t" + delimiter):
@@ -117,4 +111,5 @@ def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Itera
             fields = [field for field in plain.split(" ") if field]
         else:
             fields = [field.lstrip(" ") for field in text.split(delimiter)]
-        yield Record(number, text, fields)
+        marked = "#" in text and re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", text)
+        yield Record(number, text, fields, bool(marked) and "\n" not in "".join(fields))

@@ -44,7 +44,7 @@ def column_names(
         return [*options.names, ""][:width], titles
     if not names:
         return [*numbered(width - 1), f"X{width}" * any(row.fields[-1] for row in rows)], titles
-    names = [re.sub(*UNGUARD, name.strip()) for name in names]
+    names = [re.sub(*UNGUARD, name.strip()) if "'" in name else name.strip() for name in names]
     filled = (name or f"X{index + 1}" for index, name in enumerate(names))
     check_distinct(filled, path, "rename one, or give all names with --names")
     return names, titles
@@ -76,7 +76,7 @@ def _commented_names(comments: list[Record], delimiter: str, width: int) -> list
     """The names in the last comment, as `numpy.savetxt` writes them, if they fit."""
     worded = [comment for comment in comments if any(map(str.isalnum, comment.text))]
     for comment in worded[-1:]:
-        bare = Block(comment.line, comment.text.lstrip().lstrip("#").lstrip())
+        bare = Block(comment.line, comment.text.lstrip().lstrip("#").lstrip().encode())
         for header in (*split_records(bare, delimiter, strict=False), comment):  # or "#,T,Y"
             names = _split_names(header, delimiter, width, [header])
             as_named = header is not comment or (delimiter != BLANKS and names[:1] == ["#"])

@@ -1,19 +1,22 @@
 """Settling a text table's separator, decimal mark, header and first row from its first lines."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from flamefold.io._limits import check_width
 from flamefold.io._options import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
 from flamefold.io._text.header import column_names
-from flamefold.io._text.spelling import is_number, is_word, mostly_numbers
+from flamefold.io._text.spelling import is_number, is_word
 
-SAMPLE = 200  # rows
+SAMPLE, LONG_LINE = 200, 400  # rows; characters, past which a row counts as several
+MOST_LINES = 25 * SAMPLE  # of those rows and the comments among them
 DELIMITERS = ("\t", ";", "|", ",", BLANKS)
 SPOKEN = {"tab": "\t", "\\t": "\t", "space": BLANKS, "whitespace": BLANKS}
 
@@ -40,14 +43,27 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     head = head.from_line((options.skip_rows or 0) + 1)
     given = SPOKEN.get(options.delimiter or "", options.delimiter)
     choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
-    samples = {delimiter: _sample(head, delimiter) for delimiter in choices}
+    present = [d for d in DELIMITERS if d.encode() in head.data] + [BLANKS] * (b"\t" in head.data)
+    absent = [delimiter for delimiter in choices if delimiter not in present]
+    try:  # Separators that do not occur split alike, so one stands for all.
+        samples = {d: _sample(head, d) for d in choices if d not in absent[1:]}
+    except csv.Error as error:
+        raise unpaired_quote(path, error) from None
     check_width(max((len(r.fields) for s in samples.values() for r in s), default=0), path)
-    delimiter = max(choices, key=lambda delimiter: _merit(samples[delimiter], delimiter))
-    width = _width(samples[delimiter])
+    fields = {field for sample in samples.values() for record in sample for field in record.fields}
+    numbers = set(filter(is_number, fields))
+    shapes = {d: _shape(sample, d, numbers) for d, sample in samples.items()}
+    delimiter = max(shapes, key=lambda d: (shapes[d].digits, shapes[d].width > 1))
+    width = shapes[delimiter].width
     records = [record for record in samples[delimiter] if not _is_comment(record, width)]
 
     table = [record.fields for record in records if len(record.fields) == width]
-    numeric = [i for i, cells in enumerate(zip(*table, strict=True)) if _holds_numbers(cells)]
+    kinds = {cell: 1 if cell in numbers else -is_word(cell) for row in table for cell in row}
+    numeric = [
+        index
+        for index, cells in enumerate(zip(*table, strict=True))
+        if _holds_numbers([kinds[cell] for cell in cells])
+    ]
     if numeric:
         start = _first_row(records, width, numeric, options.skip_rows is not None)
         first_line = records[start].line
@@ -63,11 +79,11 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
 
     whole = [row for row in rows if len(row.fields) == width]
     fractions = [
-        (row.line, index, row.fields[index].strip())
+        (row.line, index, cell.strip())
         for index in numeric
-        if mostly_numbers([row.fields[index] for row in whole])
+        if sum(kinds[row.fields[index]] for row in whole) >= 0
         for row in whole
-        if re.search("[.,]", row.fields[index]) and is_number(row.fields[index])
+        if kinds[cell := row.fields[index]] > 0 and ("." in cell or "," in cell)
     ]
     return Layout(
         path,
@@ -78,6 +94,13 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
         {index for _, index, _ in fractions},
         first_line,
         (f"{path}: took the text down to line {titles[-1].line} for a title",) if titles else (),
+    )
+
+
+def unpaired_quote(path: Path, error: csv.Error) -> ValueError:
+    return ValueError(
+        f"{path}, line {error}: a quoted field does not end properly; close the quote, and "
+        "double any quote within it"
     )
 
 
@@ -97,17 +120,12 @@ def _check_options(options: Options) -> None:
 def _sample(head: Block, delimiter: str) -> list[Record]:
     """The first rows, and the comments among them."""
     sample, rows = [], 0
-    for record in islice(split_records(head, delimiter, strict=False), 25 * SAMPLE):
+    for record in islice(split_records(head, delimiter, strict=False), MOST_LINES):
         sample.append(record)
-        rows += not record.commented
-        if rows == SAMPLE:
+        rows += 0 if record.commented else min(1 + len(record.text) // LONG_LINE, 10)
+        if rows >= SAMPLE:
             break
     return sample
-
-
-def _uncommented(sample: list[Record]) -> list[Record]:
-    rows = [record for record in sample if not record.commented]
-    return rows if any(is_number(f) for record in rows for f in record.fields) else sample
 
 
 def _is_comment(record: Record, width: int) -> bool:
@@ -118,30 +136,32 @@ def _is_comment(record: Record, width: int) -> bool:
     return not (row and any(map(is_number, record.fields)))
 
 
-def _width(sample: list[Record]) -> int:
-    """The number of fields in the lines that hold the most numbers."""
-    votes: Counter[int] = Counter()
-    for record in _uncommented(sample):
-        votes[len(record.fields)] += sum(map(is_number, record.fields))
-    return max(votes, key=votes.__getitem__, default=0)
+class _Shape(NamedTuple):
+    width: int  # the number of fields in the lines that hold the most numbers
+    digits: int  # in those lines' numbers; the right separator leaves the most
 
 
-def _merit(sample: list[Record], delimiter: str) -> tuple[int, bool]:
-    """The right separator leaves the most digits in fields that are numbers."""
-    digits, width = 0, _width(sample)
-    for record in _uncommented(sample):
-        numbers = [field for field in record.fields if is_number(field)]
-        words = "".join(set(record.fields).difference(numbers))
-        other_separator = delimiter == BLANKS and re.search("[,;|]", words)
-        if len(record.fields) == width and not other_separator:
-            digits += len(re.sub("[^0-9na]", "", "".join(numbers).lower()))
-    return digits, width > 1
+def _shape(sample: list[Record], delimiter: str, numbers: set[str]) -> _Shape:
+    rows = [record.fields for record in sample if not record.commented]
+    if all(map(numbers.isdisjoint, rows)):
+        rows = [record.fields for record in sample]
+    votes: dict[int, int] = {}
+    clean: dict[int, list[str]] = {}
+    for row in rows:
+        found = [field for field in row if field in numbers]
+        votes[len(row)] = votes.get(len(row), 0) + len(found)
+        if not (delimiter == BLANKS and found and re.search("[,;|]", "".join({*row} - numbers))):
+            clean.setdefault(len(row), []).extend(found)
+    width = max(votes, key=votes.__getitem__, default=0)
+    return _Shape(width, sum(map("".join(clean.get(width, ())).lower().count, "0123456789na")))
 
 
-def _holds_numbers(cells: Sequence[str]) -> bool:
-    """Whether numbers are in the majority below the words at the column's top."""
-    first = next((index for index, cell in enumerate(cells) if is_number(cell)), len(cells))
-    return mostly_numbers(cells[first:]) and first <= max(len(cells) // 2, 8)
+def _holds_numbers(kinds: list[int]) -> bool:
+    """Whether numbers (1) are no fewer than words (−1), below the words at a column's top."""
+    if 1 not in kinds:
+        return False
+    first = kinds.index(1)
+    return sum(kinds[first:]) >= 0 and first <= max(len(kinds) // 2, 8)
 
 
 def _first_row(records: list[Record], width: int, numeric: list[int], told: bool) -> int:
@@ -166,8 +186,8 @@ def _decimal(path: Path, fractions: list[tuple[int, int, str]], delimiter: str) 
     """The mark that the numbers use. In 1,234 (or 1.234 among semicolons) it could be either."""
     grouped = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
     if clear := [text for _, _, text in fractions if not grouped.fullmatch(text)]:
-        marks = Counter(re.findall("[.,]", text)[-1] for text in clear)
-        return str(marks.most_common(1)[0][0])
+        marks = Counter("." if text.rfind(".") > text.rfind(",") else "," for text in clear)
+        return marks.most_common(1)[0][0]
     for line, _, text in fractions:
         if "," in text or delimiter == ";":
             raise ValueError(

@@ -13,8 +13,6 @@ _GROUPED = "[0-9]{1,3}(?:[,.' \u00a0\u202f][0-9]{3})+(?:[.,][0-9]*)?"
 def number(marks: str) -> str:
     """A number with one of the decimal `marks`. Fortran writes 1.5D+03, and 1.5-100 too."""
     fraction = f"(?:[0-9]+[{marks}][0-9]+|[0-9]+\\.|[{marks}][0-9]+)"
-    if "." not in marks:
-        fraction = fraction.replace("|[0-9]+\\.", "")
     return (
         f"{_SIGN}(?:(?:[0-9]+|{fraction})(?:{_EXPONENT})?|[0-9][{marks}][0-9]+[-+][1-3][0-9]{{2}}"
         f"|{_SPECIAL})"
@@ -25,9 +23,18 @@ def number(marks: str) -> str:
 NUMBER_LIKE = f"(?:{number('.,')}|{_SIGN}{_GROUPED})"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
 
+
+def formatted(marks: str) -> str:
+    """A number as a spreadsheet or a report shows it: (0.4), 0.4-, 5%, $3, <0.01 or 1.2×10^3."""
+    sign, unit = "[-+−–]?", " ?(?:[$€£¥%‰] ?)?"
+    digits = f"(?:{_GROUPED}|[0-9]*[{marks}]?[0-9]+(?:{_EXPONENT}| ?[×x*] ?10\\^?[-−]?[0-9]+)?)"
+    amount = f"{unit}{sign}{digits}{unit}"
+    return f"(?:{unit}\\({amount}\\){unit}|[<>≤≥~]?{sign}{amount}-?)"
+
+
 # A spreadsheet runs text like this as a formula, or takes it for a number. An apostrophe in front
 # prevents both, so the writer adds one and the reader takes one away.
-_NEEDS_GUARD = rf"'*(?:\s*[-=+@]|[\t\r]|\s*{NUMBER_LIKE}\s*$)"
+_NEEDS_GUARD = rf"'*(?:\s*[-=+@]|[\t\r]|\s*(?:{NUMBER_LIKE}|{formatted('.,')})\s*$)"
 GUARD = (f"^({_NEEDS_GUARD})", r"'\1")
 UNGUARD = (f"^'({_NEEDS_GUARD})", r"\1")
 

@@ -1,16 +1,15 @@
 """Giving a column of text fields its type, from all of its values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from flamefold.io._convert import text_array
-from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, UNGUARD, number
-from flamefold.io._threads import map_ahead
+from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, UNGUARD, formatted, number
 
 INTEGER = "[-+]?(?:0|[1-9][0-9]*)"
 CODE = "0[0-9]+|[-+]?[0-9]{19,}"  # digits that a number would lose: 007, or more than 64 bits
@@ -24,75 +23,106 @@ TYPES = [
     *((TIME, pa.timestamp(unit)) for unit in ("us", "ns")),
     *((TIME + "(?:Z|[-+][0-9:]+)", pa.timestamp(unit, "UTC")) for unit in ("us", "ns")),
 ]
+PROBE = 64  # fields that are tried first, since Arrow is slow to fail on many
 
 
 class NotANumber(Exception):
-    """A field that is not a number, in a column of numbers. Its arguments: the row, the field."""
+    """A field that is not a number, among numbers. Its arguments: its index, and its text."""
 
 
 def settle_type(
-    fields: pa.ChunkedArray, decimal: str, keep: Callable[[Any], Any]
-) -> list[pa.Array]:
-    """The column's chunks in the narrowest type that loses nothing. `keep` stores each one."""
+    pieces: list[pa.Array], decimal: str, keep: Callable[[pa.Array], pa.Array]
+) -> tuple[list[pa.Array], bool]:
+    """A column's pieces in the narrowest type that loses nothing, each stored by `keep`.
 
-    def present() -> Iterator[pa.Array]:
-        return (_present(chunk) for chunk in fields.chunks)
-
-    def count(pattern: str) -> int:
-        return sum(_matches(chunk, pattern).true_count for chunk in present())
+    Also tells whether it stays text though some of it is numbers.
+    """
 
     def all_match(pattern: str) -> bool:
-        return not any(_matches(chunk, pattern).false_count for chunk in present())
+        if _matches(first, pattern).false_count:
+            return False
+        return not any(_matches(_present(piece), pattern).false_count for piece in pieces)
 
-    def convert(cast: Callable[[pa.Array], pa.Array]) -> list[pa.Array]:
-        return list(map_ahead(lambda chunk: keep(cast(chunk)), fields.chunks))
-
-    if all(chunk.null_count == len(chunk) for chunk in present()):
-        return [pa.nulls(len(chunk)) for chunk in fields.chunks]
+    if all(piece.null_count == len(piece) for piece in map(_present_head, pieces)):
+        return [pa.nulls(len(piece)) for piece in pieces], False
+    with suppress(pa.ArrowInvalid):
+        return [keep(_plain_integers(piece)) for piece in pieces], False
+    first = _present(pieces[0][:PROBE])
     for pattern, type in TYPES:
         if all_match(pattern):
             with suppress(pa.ArrowInvalid):  # such as 2023-02-30
-                return convert(partial(_cast, type=type))
+                return [keep(pc.ascii_ltrim(_present(p), "+").cast(type)) for p in pieces], False
+    fault = None
     if not all_match(f"{CODE}|{INTEGER}"):
-        chunks: list[pa.Array] = []
+        floats: list[pa.Array] = []
         try:
-            for chunk in map_ahead(partial(parse_floats, decimal=decimal), fields.chunks):
-                chunks.append(keep(chunk))
-            return chunks
+            floats.extend(map(keep, map(partial(parse_floats, decimal=decimal), pieces)))
+            return floats, False
         except NotANumber as error:
-            if 2 * count(NUMBER_LIKE) >= count("(?s:.*)"):
-                row, field = error.args
-                raise NotANumber(sum(map(len, chunks)) + row, field) from None
-    return convert(lambda chunk: pc.replace_substring_regex(chunk, *UNGUARD))
-
-
-def has_numbers(column: pa.ChunkedArray) -> bool:
-    """Whether a column is text, and some of it looks like numbers."""
-    return column.type == pa.string() and any(
-        _matches(chunk, NUMBER_LIKE).true_count for chunk in column.chunks
-    )
-
-
-def _cast(fields: pa.Array, type: pa.DataType) -> pa.Array:
-    return pc.ascii_ltrim(_present(fields), "+").cast(type)
+            fault = NotANumber(sum(map(len, floats)) + error.args[0], error.args[1])
+    numbers = words = 0
+    for piece in pieces:
+        texts, counts = piece.value_counts().flatten()
+        found = _matches(_present(texts), f"{NUMBER_LIKE}|{formatted(decimal)}")
+        numbers += pc.sum(counts.filter(found)).as_py() or 0
+        words += pc.sum(counts.filter(pc.invert(found))).as_py() or 0
+    if fault and numbers >= words:
+        raise fault
+    return [keep(_unguarded(piece)) for piece in pieces], numbers > 0
 
 
 def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
-    """Fields as float64, correctly rounded."""
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return fields.cast(pa.float64())
-    fields = _present(fields)
-    valid = _matches(fields, number(decimal))
-    if valid.false_count:
-        row = valid.to_pylist().index(False)
-        raise NotANumber(row, fields[row].as_py())
-    for old, new in ((",", "."), ("−", "-"), ("D", "e"), ("d", "e")):
-        fields = pc.replace_substring(fields, old, new)
-    try:
+    """Fields as float64, correctly rounded. Each attempt is slower, and allows more spellings."""
+    spelled = fields if decimal == "." else _with_marks_swapped(fields)
+    if (floats := _as_floats(spelled)) is not None:
+        return floats
+    if (floats := _as_floats(spelled := _present(spelled))) is not None:
+        return floats
+    if (valid := _matches(spelled, number("."))).false_count:
+        index = valid.to_pylist().index(False)
+        raise NotANumber(index, fields[index].as_py().strip())
+    for old, new in (("−", "-"), ("D", "e"), ("d", "e")):
+        spelled = pc.replace_substring(spelled, old, new)
+    if (floats := _as_floats(spelled)) is not None:
+        return floats
+    # Fortran leaves out the letter before an exponent of three digits.
+    return pc.replace_substring_regex(spelled, "([0-9])([-+])", r"\1e\2").cast(pa.float64())
+
+
+def _with_marks_swapped(fields: pa.Array) -> pa.Array:
+    """Commas for points and points for commas, whose codes differ in the bit for 2."""
+    valid, offsets, data = fields.buffers()
+    chars = np.frombuffer(data or b"", np.uint8)
+    swapped = pa.py_buffer(chars ^ ((chars | 2) == ord(".")) * np.uint8(2))
+    return pa.Array.from_buffers(
+        fields.type, len(fields), [valid, offsets, swapped], -1, fields.offset
+    )
+
+
+def _as_floats(fields: pa.Array) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):
+        fields[:PROBE].cast(pa.float64())
         return fields.cast(pa.float64())
-    except pa.ArrowInvalid:  # Fortran leaves out the letter before an exponent of three digits
-        return pc.replace_substring_regex(fields, "([0-9])([-+])", r"\1e\2").cast(pa.float64())
+    return None
+
+
+def _plain_integers(fields: pa.Array) -> pa.Array:
+    """Raises unless they are spelled as Arrow spells them, which 007 and 0x1F are not."""
+    for part in (fields[:PROBE], fields):
+        if not (integers := part.cast(pa.int64())).cast(pa.string()).equals(part):
+            raise pa.ArrowInvalid
+    return integers
+
+
+def _unguarded(fields: pa.Array) -> pa.Array:
+    guarded = pc.starts_with(fields, "'").true_count
+    return pc.replace_substring_regex(fields, *UNGUARD) if guarded else fields
+
+
+def _present_head(fields: pa.Array) -> pa.Array:
+    """`_present`, of only the first few if they show that not all are missing."""
+    head = _present(fields[:PROBE])
+    return head if head.null_count < len(head) else _present(fields)
 
 
 def _present(fields: pa.Array) -> pa.Array:

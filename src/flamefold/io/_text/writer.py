@@ -1,48 +1,84 @@
 """Formatting rows as CSV in which floats stay floats and text stays text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flamefold.io._convert import is_numeric, text_array, to_numpy
+from flamefold.io._convert import is_numeric, text_array, to_arrow, to_numpy
+from flamefold.io._matrix import Matrix
+from flamefold.io._stores import Column, read_columns
+from flamefold.io._table import Table
 from flamefold.io._text.spelling import GUARD
 
+#: Gives one text for each row from a start to a stop.
+Formatter = Callable[[int, int], pa.Array]
+NOT_FINITE = np.array([b"", b"nan", b"inf", b"-inf"], object)
 
-def check_writable(schema: pa.Schema) -> None:
-    for field in schema:
+
+def format_header(table: Table) -> bytes:
+    return (",".join(_text(text_array(list(table.names))).to_pylist()) + "\n").encode()
+
+
+def row_formatter(table: Table) -> Callable[[int, int], pa.Buffer]:
+    """A function that gives the lines of a range of rows."""
+    for field in table.schema:
         if pa.types.is_nested(field.type) or "binary" in str(field.type):
             raise ValueError(
                 f"column {field.name!r} holds {field.type}, which needs --format parquet"
             )
+    runs: list[Formatter] = []
+    for type, run in groupby(table._columns.values(), lambda column: column.type):
+        runs.append(partial(_floats if pa.types.is_floating(type) else _others, list(run)))
+    may_be_empty = not any(column.complete for column in table._columns.values())
+    comma, newline, nothing = text_array([",", "\n", ""])
+
+    def lines(start: int, stop: int) -> pa.Buffer:
+        *parts, last = (run(start, stop) for run in runs)
+        joined = _joined([*parts, _joined([last, nothing], newline)], comma)
+        if may_be_empty:  # A row of nothing would be skipped by readers.
+            joined = pc.replace_substring_regex(joined, "^(,*\n)$", r'""\1')
+        _, offsets, data = joined.buffers()
+        return data[: np.frombuffer(offsets, np.int32)[len(joined)]]
+
+    return lines
 
 
-def format_header(names: Sequence[str]) -> bytes:
-    return (",".join(_text(text_array(list(names))).to_pylist()) + "\n").encode()
+def _joined(parts: list[pa.Array], separator: pa.Scalar) -> pa.Array:
+    if len(parts) == 1:
+        return parts[0]
+    return pc.binary_join_element_wise(*parts, separator, null_handling="replace")
 
 
-def format_rows(batch: pa.RecordBatch) -> pa.Buffer:
-    comma, newline, nothing, quotes = text_array([",", "\n", "", '""'])
-    fields = [_format(column) for column in batch.columns]
-    if all(column.null_count for column in fields):  # a row of nothing would be an empty line
-        fields[0] = fields[0].fill_null(quotes)
-    fields[-1] = pc.binary_join_element_wise(fields[-1], nothing, newline, null_handling="replace")
-    lines = pc.binary_join_element_wise(*fields, comma, null_handling="replace")
-    _, offsets, data = lines.buffers()
-    return data[: np.frombuffer(offsets, np.int32)[len(lines)]]
+def _floats(columns: list[Column], start: int, stop: int) -> pa.Array:
+    """orjson spells floats several times faster than Arrow. It gives [[1.0,null],[0.5,2.0]]."""
+    block = np.ascontiguousarray(Matrix(columns)[start:stop])
+    text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+    if (odd := ~np.isfinite(block)).any():
+        kinds = 1 + (block == np.inf) + 2 * (block == -np.inf)
+        for index, values in enumerate(read_columns(columns, start, stop)):
+            if values.null_count:
+                kinds[to_numpy(values.is_null()), index] = 0
+        text = text.replace(b"null", b"%b") % tuple(NOT_FINITE[kinds[odd]])
+    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("]"))[:-1]
+    edges = np.column_stack([np.r_[2, stops[:-1] + 3], stops]).astype(np.int32)
+    buffers = [None, pa.py_buffer(edges), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string(), edges.size - 1, buffers).take(
+        to_arrow(np.arange(0, edges.size, 2))
+    )
+
+
+def _others(columns: list[Column], start: int, stop: int) -> pa.Array:
+    return _joined(list(map(_format, read_columns(columns, start, stop))), text_array([","])[0])
 
 
 def _format(values: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         return _format(values.dictionary).take(values.indices)
-    if pa.types.is_floating(values.type):
-        values = values.cast(pa.float32()) if values.type == pa.float16() else values
-        numbers = to_numpy(values)
-        fields = values.cast(pa.string())
-        if (np.floor(numbers) < numbers).any():  # one fraction shows a reader the column's type
-            return fields
-        return pc.replace_substring_regex(fields, "^(-?[0-9]+)$", r"\1.0")
     fields = values.cast(pa.string())
     bare = is_numeric(values.type) or values.type == pa.bool_() or pa.types.is_temporal(values.type)
     return fields if bare else _text(fields)
@@ -50,5 +86,7 @@ def _format(values: pa.Array) -> pa.Array:
 
 def _text(values: pa.Array) -> pa.Array:
     """Text that no spreadsheet runs as a formula, in quotes where a reader needs them."""
-    values = pc.replace_substring(pc.replace_substring_regex(values, *GUARD), '"', '""')
-    return pc.replace_substring_regex(values, r'(?s)^(#.*|.*[\s",;|].*)$', r'"\1"')
+    distinct = values.dictionary_encode()
+    texts = pc.replace_substring(pc.replace_substring_regex(distinct.dictionary, *GUARD), '"', '""')
+    texts = pc.replace_substring_regex(texts, r'(?s)^(#.*|.*[\s",;|].*)$', r'"\1"')
+    return texts.take(distinct.indices)
