@@ -78,6 +78,12 @@ REFUSED = {
     "a row of errors": (CLEAN + "#REF!,#REF!,#REF!\n", "line 5: '#REF!'"),
     "word among integers": (CLEAN.replace(",2\n", ",two\n"), "line 3: 'two' in column 'step'"),
     "words among tabs": ("x\tT\nabout 0.5\t1.5\n1.5\t2.5\n2.5\t3.5\n", "line 2: 'about 0.5'"),
+    "accounting": ("a,b\n(0.4),1\n(0.5),2\n0.6,3\n", r"line 2: '\(0.4\)'.*plain number"),
+    "all accounting": ("a,b\n(0.4),1\n(0.5),2\n", r"line 2: '\(0.4\)'.*plain number"),
+    "minus behind": ("a;b\n0,4-;1,5\n0,5-;2,5\n", "line 2: '0,4-'.*plain number"),
+    "percentages": ("a,b\n4%,1\n5.5 %,2\n", "line 2: '4%'.*plain number"),
+    "currency": ("a,b\n$4,1\n-$5.50,2\n", r"line 2: '\$4'.*plain number"),
+    "bounds": ("a,b\n0.2,1\n<0.01,2\n<0.01,3\n", "line 3: '<0.01'.*plain number"),
     "numbers above the header": ("3 4\n" + CLEAN.replace(",", " "), "line 1: .*--skip-rows"),
     "second header": (CLEAN + CLEAN, "line 5: 'T' in column 'T'"),
     "units": (HEADER + "\nK,-,-\n" + BODY, "lines 1 and 2: .*--skip-rows 2 with --names"),
@@ -177,6 +183,18 @@ def test_other_columns_keep_their_values_and_types(load):
     }
     assert table.analysed == ("count", "T")
     assert table.notes[0].endswith("some values are numbers: 'code', 'long'")
+
+
+def test_labels_that_look_like_formatted_numbers(load):
+    assert values(load("25%,(2)\n1.5,'5%\n")) == {"25%": [1.5], "(2)": ["5%"]}
+    assert load("T,case\n1.5,(a)\n2.5,(b)\n3.5,(1)\n")["case"].tolist() == ["(a)", "(b)", "(1)"]
+
+
+def test_floats_form_one_matrix_in_which_missing_is_not_nan(load):
+    table = load("a,b,note\n0.5,,x\nnan,1.5,y\nNA,2.5,z\n")
+    assert isinstance(table.matrix(), np.ndarray)
+    assert repr(values(table.keep("a,b"))) == "{'a': [0.5, nan, None], 'b': [None, 1.5, 2.5]}"
+    assert np.isnan(table.matrix()).sum() == 3
 
 
 def test_solver_spellings_of_numbers(load):

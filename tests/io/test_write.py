@@ -101,6 +101,16 @@ def test_other_programs_read_the_files(tmp_path):
         assert npz["case"].tolist() == hdf5["case"].asstr()[:].tolist() == ["a", "bé"]
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_any_float_survives_csv(tmp_path, dtype):
+    X = np.frombuffer(np.random.default_rng(0).bytes(24_000), dtype).reshape(-1, 3).copy()
+    X[0], X[1] = [np.inf, -np.inf, np.nan], [-0.0, 1, 2048]
+    columns = {"a": X[:, 0], "row": np.arange(len(X)), "b": X[:, 1], "c": X[:, 2]}
+    write(Table.from_columns(columns), path := tmp_path / "a.csv")
+    assert path.read_text().splitlines()[1:3] == ["inf,0,-inf,nan", "-0.0,1,1.0,2048.0"]
+    np.testing.assert_array_equal(read(path).matrix("a,b,c")[:].astype(dtype), X)
+
+
 def test_no_spreadsheet_runs_text_as_a_formula(tmp_path):
     texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "12"]
     table = Table.from_columns({"=A1": texts, "T": [-1.5] * 7})

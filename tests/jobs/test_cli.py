@@ -1,5 +1,6 @@
 """The commands, and their one-line errors."""
 
+import os
 import re
 import sys
 import tomllib
@@ -52,7 +53,6 @@ def test_reading_options_reach_the_reader(command, few):
             "run gap.csv",
             r"gap.csv, line 4: column 'b' is missing or NaN; .*drop_missing.*--columns",
         ),
-        ("run gap.csv --columns a", "needs more than 3 rows"),
         ("run gap.csv --columns c", "every analysed column is constant"),
         ("run gap.csv --columns a,d", "column 'd' holds string"),
         ("run gap.csv --columns A", "no column matches 'A'; did you mean 'a'"),
@@ -74,6 +74,21 @@ def test_errors_are_one_line_and_leave_nothing(command, arguments, message):
     assert (status, output) == (1, "")
     assert re.fullmatch(f"flamefold: error: .*{message}.*\n", errors)
     assert not Path("out").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("format", io.FORMATS)
+def test_names_that_are_not_utf8(command, source, format):
+    stem, table = os.fsdecode(b"caf\xe9"), io.read(source)
+    inputs = [f"{stem}{number}{io.FORMATS[format]}" for number in (1, 2)]
+    for path in inputs:
+        io.write(table, path)
+    assert command("inspect", *inputs)[0] == 0
+    status, output, _ = command("run", *inputs, "-o", stem, "--format", format, "--columns", "T,H*")
+    assert (status, r"caf\udce91" in output) == (0, True)
+    assert command("apply", f"{stem}/model.npz", inputs[0], "-o", f"{stem}/again")[0] == 0
+    written = io.read(f"{stem}/data{io.FORMATS[format]}", memory=0, scratch=stem)
+    assert written["T"].tolist() == 2 * table["T"].tolist()
 
 
 def test_recipe_and_steps(command):

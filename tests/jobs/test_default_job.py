@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import flamefold
+from alterations import alterations
 from flamefold import io, jobs
 from flamefold._engine.devices import HOST
 
@@ -77,6 +78,44 @@ def test_canteras_state_is_analysed(job, name):
 def test_fewer_columns_than_components(job):
     with pytest.warns(UserWarning, match="only 2 of the 3 components"):
         assert job(columns="T,H2O").table.select("PC*") == ("PC1", "PC2")
+
+
+@pytest.mark.filterwarnings("ignore:.*components asked for")
+@pytest.mark.parametrize("count", [2, 3, 10])
+def test_few_rows_get_the_distance_to_the_furthest_other(job, source, count, figure):
+    rows = io.read(source).take(np.arange(count) * 37 + 5)
+    with pytest.warns(UserWarning, match=f"only {count - 1} of the 10 neighbours"):
+        table = job(on=rows).table
+    scores = table.matrix("PC*")[:]
+    assert_allclose(table["codensity"], cdist(scores, scores).max(axis=1))
+
+
+def test_a_model_applies_to_a_single_row(job, source, figure):
+    fitted = job()
+    with pytest.warns(UserWarning, match="no neighbour"):
+        table = job(model=fitted, on=io.read(source).slice(7, 8)).table
+    assert_allclose(table.matrix(ADDED)[:], [[*fitted.table.matrix(ADDED[:5])[7:8][0], 1, np.nan]])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_altered_model_gives_a_result_or_an_error(job, source, tmp_path):
+    steps = [
+        {"do": "PreProcessing", "columns": "T,H2,AR"},
+        {"do": "order_variables", "columns": "T,H2"},
+        {"do": "outlier_detection"},
+        {"do": "PCA"},
+        {"do": "variable_bins", "var": "T", "k": 2},
+        {"do": "flip_clusters", "idx": "bin", "dictionary": {0: 1}},
+        {"do": "Standardize"},
+    ]
+    table, refused = io.read(source).keep("T,H2,AR").slice(0, 50), 0
+    model = job(*steps, on=table).folder / "model.npz"
+    for _ in alterations(model, path := tmp_path / "altered.npz", 150):
+        try:
+            jobs.apply(path, table, tmp_path / "out", overwrite=True)
+        except ValueError:
+            refused += 1
+    assert 100 < refused < 150
 
 
 @pytest.mark.parametrize("format", ["hdf5", "npz", "csv"])

@@ -79,6 +79,17 @@ def test_steps_that_drop_rows_draw_samples_and_transform_text(job, client, sourc
     assert_same(job(*steps, on=table, seed=3, scheduler=client), job(*steps, on=table, seed=3))
 
 
+def test_workers_warnings_reach_the_summary(job, client):
+    def fuels(*names):
+        return io.Table.from_columns({"T": np.arange(2.0), "fuel": list(names)})
+
+    fitted = job({"do": "Binarize"}, on=fuels("H2", "CH4"))
+    with pytest.warns(UserWarning, match="did not see"):
+        [note] = job(model=fitted, on=fuels("H2", "NH3"), scheduler=client).summary["notes"]
+    assert note.startswith("step 1 (Binarize): Column 'fuel' has a level that fit did not see in 1")
+    assert not job(model=fitted, on=fuels("H2", "H2"), scheduler=client).summary["notes"]
+
+
 def test_a_fault_is_named_with_its_line(job, client, tmp_path):
     rows = "".join(f"{i},{'' if i == 90 else i}\n" for i in range(100))
     (path := tmp_path / "gap.csv").write_text(f"a,b\n{rows}")

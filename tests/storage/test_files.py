@@ -4,6 +4,8 @@ import datetime
 import io
 import json
 import os
+import re
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from alterations import alterations
 from flamefold import PCA, MahalanobisScorer, NeighborScorer, PreProcessing, load, save, tables
 
 VERSION_1 = Path(__file__).parent / "version1"
@@ -126,6 +129,20 @@ def test_unsound_files_are_refused(path, name, change, message):
     rewrite(path, name, change)
     with pytest.raises(ValueError, match=message):
         load(path)
+
+
+@pytest.mark.parametrize("kind", FITS)
+def test_an_altered_value_is_refused_or_harmless(kind, path):
+    for _ in alterations(VERSION_1 / f"{kind}.npz", path, 60):
+        try:
+            loaded = load(path)
+        except ValueError:
+            continue
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                applied(loaded)
+        except ValueError as error:
+            assert re.match("X (lacks|must have)", str(error))  # noqa: PT017
 
 
 def test_foreign_truncated_and_altered_files(path):

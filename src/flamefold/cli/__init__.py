@@ -1,6 +1,8 @@
 """The command line."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -27,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _stopping_cleanly():
+        with _stopping_cleanly(), _collecting_rarely():
             if command == "doctor":
                 return int(import_module("flamefold.doctor").main())
             if text := getattr(commands, command)(**options):
@@ -51,6 +53,18 @@ def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return str(error)
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Imports make many objects and no garbage. Searching them takes a fifth of a small job."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

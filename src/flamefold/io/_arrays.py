@@ -1,20 +1,21 @@
 """A file of named arrays (.npy, .npz, HDF5) as a table: which are columns, and their names."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from flamefold.io._convert import Array, arrow_type, is_numeric
 from flamefold.io._errors import listing
 from flamefold.io._limits import check_width
 from flamefold.io._names import check_count, check_distinct, numbered
-from flamefold.io._scratch import map_file
 from flamefold.io._stacked import Stacked
-from flamefold.io._stores import ArrayStore, Column
+from flamefold.io._stores import ArrayStore, Column, Lazy
 from flamefold.io._table import Origin, Table
 
 Shape = tuple[int, ...]
@@ -51,8 +52,16 @@ class Stored:
         return parts[0] if len(parts) == 1 else Stacked(parts, [type] * width).columns()
 
 
-def map_array(path: Path, offset: int, shape: Shape, dtype: np.dtype[Any], order: Any) -> Array:
-    return np.ndarray(shape, dtype, map_file(path), offset, order=order)
+def in_buffer(
+    file: Lazy[pa.Buffer], offset: int, shape: Shape, dtype: np.dtype[Any], order: Any = "C"
+) -> Stored:
+    """An array that lies in a mapped or unpacked file."""
+    load = Lazy(_view, file, offset, shape, dtype, order)
+    return Stored(shape, dtype, [(math.prod(shape[:1]), load)])
+
+
+def _view(file: Lazy[pa.Buffer], offset: int, shape: Shape, dtype: Any, order: Any) -> Array:
+    return np.ndarray(shape, dtype, file(), offset, order=order)
 
 
 def plain(value: Any) -> Any:
@@ -145,7 +154,10 @@ def _row_shape(arrays: Mapping[str, Stored], label: str) -> Shape:
     if any(len(shape) > 1 for shape in shapes):  # then vectors x, y and z are the grid's axes
         axes = [key for key in arrays if key.rpartition("/")[2] in ("x", "y", "z")]
         shapes = [a.shape for key, a in arrays.items() if len(a.shape) > (key in axes)]
-    return max(shapes, key=lambda rows: sum(a.size for a in arrays.values() if _has_rows(a, rows)))
+    values: Counter[Shape] = Counter()
+    for array in arrays.values():
+        values.update(dict.fromkeys((array.shape, array.shape[:-1]), array.size))
+    return max(shapes, key=values.__getitem__)
 
 
 def _check_attribute(key: str, array: Stored, rows: Shape, axes: Shape, label: str) -> None:

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from flamefold.io._arrays import map_array
+from flamefold.io._arrays import in_buffer
 from flamefold.io._convert import to_arrow
 from flamefold.io._errors import cut_short, listing
 from flamefold.io._names import unused
 from flamefold.io._options import Options
-from flamefold.io._stores import ArrayStore, Column, Lazy, Repeated, constant
+from flamefold.io._scratch import map_file
+from flamefold.io._stores import Column, Lazy, Repeated, constant
 from flamefold.io._table import Origin, Table
 
 FLOAT = np.dtype("<f4")
@@ -94,8 +94,7 @@ def _locate(info: Path, name: object) -> Path:
 def _mapped(file: Path, n_rows: int) -> Column:
     if (size := file.stat().st_size) != n_rows * FLOAT.itemsize:
         raise cut_short(file, size, n_rows * FLOAT.itemsize)
-    load = Lazy(map_array, file.absolute(), 0, (n_rows,), FLOAT, "C")
-    return Column(ArrayStore(load, (n_rows, 1), pa.float32()), 0)
+    return in_buffer(Lazy(map_file, file.absolute()), 0, (n_rows,), FLOAT).columns((n_rows,), "")[0]
 
 
 def _coordinate(file: Path, key: str, shape: list[int], n_rows: int) -> Column:

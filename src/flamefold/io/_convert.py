@@ -25,6 +25,11 @@ def is_matrix_type(type: pa.DataType) -> bool:
     return is_numeric(type) or type in (pa.bool_(), pa.null())
 
 
+def value_type(type: pa.DataType) -> pa.DataType:
+    """The type of a column's values, whether or not it stores them in a dictionary."""
+    return type.value_type if pa.types.is_dictionary(type) else type
+
+
 def workable(type: pa.DataType) -> pa.DataType:
     """Arrow can neither pick rows of its view types nor fill their gaps."""
     if pa.types.is_string_view(type):

@@ -1,9 +1,11 @@
 """Reading HDF5: one matrix, one dataset for each variable, or Cantera's flames."""
 
 import math
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +13,27 @@ import h5py
 import numpy as np
 
 from flamefold.io import _manifest
-from flamefold.io._arrays import Stored, map_array, plain, tabulate, take_names
+from flamefold.io._arrays import Stored, in_buffer, plain, tabulate, take_names
 from flamefold.io._convert import Array
 from flamefold.io._errors import reading
 from flamefold.io._names import cantera_state
 from flamefold.io._options import Options
-from flamefold.io._scratch import PIECE_BYTES, Scratch
+from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
 from flamefold.io._stores import Lazy
 from flamefold.io._table import Table
+
+Opener = Callable[[h5py.Dataset], Stored]
 
 
 def read_hdf5(path: Path, options: Options) -> list[Table]:
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
         nodes = dict(_walk(file, "", path, {file.id}))
         flames = [key for key, node in nodes.items() if _is_flame(node)]
+        mapping = cache(lambda name: Lazy(map_file, Path(name).absolute()))
+        stored = partial(_stored, mapping, options.scratch)
         if flames:
-            return [_read_flame(file[key], path, options) for key in flames]
-        return [_read_datasets(nodes, path, options)]
+            return [_read_flame(file[key], path, stored) for key in flames]
+        return [_read_datasets(nodes, path, options, stored)]
 
 
 def _walk(group: h5py.Group, key: str, path: Path, above: set[Any]) -> Iterator[tuple[str, Any]]:
@@ -49,11 +55,11 @@ def _is_flame(node: Any) -> bool:
     return saved and ("grid" in node or "type" not in node.attrs)
 
 
-def _read_flame(group: h5py.Group, path: Path, options: Options) -> Table:
+def _read_flame(group: h5py.Group, path: Path, stored: Opener) -> Table:
     components = plain(group.attrs["components"])
     keys = [key for key in group if isinstance(group[key], h5py.Dataset)]
     keys.sort(key=lambda key: components.index(key) if key in components else len(components))
-    arrays = {key: _stored(group[key], options.scratch) for key in keys}
+    arrays = {key: stored(group[key]) for key in keys}
     widths = [arrays[key].shape[-1] for key in ("Y", "X") if key in arrays]
     others = [name for name in components if name not in arrays]  # extras can follow the species
     known = others if widths and len(others) == widths[0] else components
@@ -68,7 +74,7 @@ def _read_flame(group: h5py.Group, path: Path, options: Options) -> Table:
     )
 
 
-def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table:
+def _read_datasets(nodes: dict[str, Any], path: Path, options: Options, stored: Opener) -> Table:
     datasets = {key: node for key, node in nodes.items() if isinstance(node, h5py.Dataset)}
     attributes = {
         f"{key}/{name}".lstrip("/"): plain(value)
@@ -78,10 +84,7 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table
     }
     manifest = attributes.pop(_manifest.KEY, None)
     keys = list(datasets) if manifest else _short_names(list(datasets))
-    arrays = {
-        key: _stored(node, options.scratch)
-        for key, node in zip(keys, datasets.values(), strict=True)
-    }
+    arrays = dict(zip(keys, map(stored, datasets.values()), strict=True))
     if manifest:
         table = _manifest.restore(tabulate(arrays, path), manifest, path, plain=True)
     else:
@@ -89,7 +92,7 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options) -> Table
         own = take_names(arrays, path) or next((v for v in listed if isinstance(v, list)), None)
         names = options.names or (own and [str(name) for name in own])
         table = tabulate(arrays, path, names=names, main=_main_matrix(arrays, names is not None))
-    linked = (file for node in datasets.values() for file in _files(node, path))
+    linked = (file for node in datasets.values() for file in _files(node))
     return replace(
         table,
         attributes={**attributes, **table.attributes},
@@ -114,9 +117,14 @@ def _main_matrix(arrays: dict[str, Stored], named: bool) -> str | None:
     return wide[0] if len(wide) == 1 else None
 
 
-def _files(dataset: h5py.Dataset, path: Path) -> list[Path]:
+def _home(dataset: h5py.Dataset) -> str:
+    """`dataset.file.filename`, several times faster."""
+    return os.fsdecode(h5py.h5f.get_name(dataset.id))
+
+
+def _files(dataset: h5py.Dataset) -> list[Path]:
     """The files that hold a dataset's values."""
-    home = Path(dataset.file.filename)
+    home = Path(_home(dataset))
     parts = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
     files = [home.parent / part for part in parts if part != "."]
     for file in files:
@@ -124,13 +132,14 @@ def _files(dataset: h5py.Dataset, path: Path) -> list[Path]:
     return [home, *files, *(Path(name) for name, *_ in dataset.external or [])]
 
 
-def _stored(dataset: h5py.Dataset, scratch: Scratch) -> Stored:
-    path, shape, dtype = Path(dataset.file.filename).absolute(), dataset.shape, dataset.dtype
+def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Dataset) -> Stored:
+    shape, dtype = dataset.shape, dataset.dtype
     if not shape or not dataset.size:
         return Stored(shape, dtype, [(shape[0] if shape else 1, Lazy(np.asarray, dataset[()]))])
     offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
     if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
-        return Stored(shape, dtype, [(shape[0], Lazy(map_array, path, offset, shape, dtype, "C"))])
+        return in_buffer(mapping(_home(dataset)), offset, shape, dtype)
+    path = Path(_home(dataset)).absolute()
     step = max(PIECE_BYTES // (math.prod(shape[1:]) * dtype.itemsize), 1)
     chunk = dataset.chunks[0] if dataset.chunks else 1
     step = max(step // chunk, 1) * chunk if chunk <= 8 * step else step

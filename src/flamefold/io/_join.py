@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from flamefold.io._convert import value_type
 from flamefold.io._errors import listing
 from flamefold.io._names import unused
 from flamefold.io._stacked import Stacked
@@ -68,7 +69,7 @@ def _common_type(name: str, tables: Sequence[Table]) -> pa.DataType:
 def _promote(one: pa.DataType, other: pa.DataType) -> pa.DataType:
     if pa.types.is_null(one):
         return other
-    types = [type.value_type if pa.types.is_dictionary(type) else type for type in (one, other)]
+    types = value_type(one), value_type(other)
     if any(map(pa.types.is_integer, types)) and any(map(pa.types.is_floating, types)):
         return pa.float64()
     schemas = [pa.schema([("column", type)]) for type in types]

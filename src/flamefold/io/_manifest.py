@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, to_numpy
+from flamefold.io._convert import Array, to_numpy, value_type
 from flamefold.io._stores import Column, Store, read_columns
 from flamefold.io._table import Table
 
@@ -57,7 +57,7 @@ def member_name(name: str) -> str:
 
 def plain_type(field: pa.Field) -> pa.DataType:
     """The number, boolean or text type that stands for a column in HDF5 and .npz."""
-    type = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    type = value_type(field.type)
     if pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_boolean(type):
         return type
     if pa.types.is_temporal(type) and type.bit_width <= 64:

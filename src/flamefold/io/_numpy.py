@@ -5,28 +5,29 @@ import shutil
 import struct
 import tokenize
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.lib import format as npy
 
 from flamefold.io import _manifest
-from flamefold.io._arrays import Shape, Stored, map_array, tabulate, take_names
-from flamefold.io._convert import Array
+from flamefold.io._arrays import Shape, Stored, in_buffer, tabulate, take_names
 from flamefold.io._errors import cut_short, reading
 from flamefold.io._limits import MOST_UNPACKED
 from flamefold.io._options import Options
-from flamefold.io._scratch import Scratch
+from flamefold.io._scratch import Scratch, map_file
 from flamefold.io._stores import Lazy
 from flamefold.io._table import Table
 
 
 class Header(NamedTuple):
+    offset: int
     shape: Shape
     dtype: np.dtype[Any]
     order: Any
-    offset: int
 
 
 def read_npy(path: Path, options: Options) -> list[Table]:
@@ -36,11 +37,11 @@ def read_npy(path: Path, options: Options) -> list[Table]:
         raise ValueError(
             f"{path}: holds an array of shape {header.shape}; reshape it to rows × variables"
         )
+    data = Lazy(map_file, path.absolute())
     if header.dtype.names:
-        return [tabulate({"X": _stored(_mapped(path, 0, header), header)}, path)]
-    header = header._replace(shape=(*header.shape, 1)[:2])
-    arrays = {"X": _stored(_mapped(path, 0, header), header)}
-    return [tabulate(arrays, path, names=options.names, main="X")]
+        return [tabulate({"X": in_buffer(data, *header)}, path)]
+    matrix = in_buffer(data, *header._replace(shape=(*header.shape, 1)[:2]))
+    return [tabulate({"X": matrix}, path, names=options.names, main="X")]
 
 
 def read_npz(path: Path, options: Options) -> list[Table]:
@@ -51,11 +52,7 @@ def read_npz(path: Path, options: Options) -> list[Table]:
                 f"{path}: would unpack to {size / 1e9:,.0f} GB, over the limit of "
                 f"{MOST_UNPACKED // 10**9} GB; save it uncompressed, with numpy.savez"
             )
-        arrays = {
-            member.filename.removesuffix(".npy"): _open_member(path, archive, member, options)
-            for member in archive.infolist()
-            if not member.is_dir()
-        }
+        arrays = dict(_members(path, archive, options.scratch))
     if manifest := arrays.pop(_manifest.KEY, None):
         return [_manifest.restore(tabulate(arrays, path), manifest.value(), path, plain=True)]
     own_names = take_names(arrays, path)
@@ -81,40 +78,29 @@ def _read_header(file: IO[bytes], size: int, place: str) -> Header:
         dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
     if size != (expected := file.tell() + math.prod(shape) * dtype.itemsize):
         raise cut_short(place, size, expected)
-    return Header(shape, dtype, "F" if fortran else "C", file.tell())
+    return Header(file.tell(), shape, dtype, "F" if fortran else "C")
 
 
-def _open_member(
-    path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo, options: Options
-) -> Stored:
-    place = f"{path}: {member.filename.removesuffix('.npy')!r}"
-    try:
-        with archive.open(member) as file:
-            header = _read_header(file, member.file_size, place)
-    except RuntimeError as error:  # encrypted, or compressed in an unknown way
-        raise zipfile.BadZipFile(error) from error
-    if member.compress_type != zipfile.ZIP_STORED:
-        load = Lazy(_inflate, path.absolute(), member.filename, header, options.scratch)
-        return _stored(load, header)
-    with path.open("rb") as file:
-        file.seek(member.header_offset + 26)  # the lengths of the name and the extra field
-        start = member.header_offset + 30 + sum(struct.unpack("<HH", file.read(4)))
-    return _stored(_mapped(path, start, header), header)
+def _members(
+    path: Path, archive: zipfile.ZipFile, scratch: Scratch
+) -> Iterator[tuple[str, Stored]]:
+    whole = Lazy(map_file, path.absolute())
+    for member in (member for member in archive.infolist() if not member.is_dir()):
+        name = member.filename.removesuffix(".npy")
+        try:
+            with archive.open(member) as file:
+                header = _read_header(file, member.file_size, f"{path}: {name!r}")
+        except RuntimeError as error:  # encrypted, or compressed in an unknown way
+            raise zipfile.BadZipFile(error) from error
+        data, offset = Lazy(_inflate, path.absolute(), member.filename, scratch), header.offset
+        if member.compress_type == zipfile.ZIP_STORED:
+            name_and_extra = struct.unpack_from("<HH", whole(), member.header_offset + 26)
+            data, offset = whole, member.header_offset + 30 + sum(name_and_extra) + offset
+        yield name, in_buffer(data, *header._replace(offset=offset))
 
 
-def _mapped(path: Path, start: int, header: Header) -> Lazy[Array]:
-    shape, dtype, order, offset = header
-    return Lazy(map_array, path.absolute(), start + offset, shape, dtype, order)
-
-
-def _inflate(path: Path, member: str, header: Header, scratch: Scratch) -> Array:
+def _inflate(path: Path, member: str, scratch: Scratch) -> pa.Buffer:
     with reading(path, ".npz"), zipfile.ZipFile(path) as archive, archive.open(member) as file:
         if scratch.fits(archive.getinfo(member).file_size):
-            data = file.read()
-        else:
-            data = scratch.spill(lambda out: shutil.copyfileobj(file, out, 2**20))
-    return np.ndarray(header.shape, header.dtype, data, header.offset, order=header.order)
-
-
-def _stored(load: Lazy[Array], header: Header) -> Stored:
-    return Stored(header.shape, header.dtype, [(math.prod(header.shape[:1]), load)])
+            return file.read()
+        return scratch.spill(lambda out: shutil.copyfileobj(file, out, 2**20))

@@ -136,17 +136,17 @@ def _as_slice(positions: list[int]) -> slice | None:
 
 
 class ArrowStore(Store):
-    """Arrow columns, in memory or memory-mapped."""
+    """An Arrow column, in memory or memory-mapped."""
 
-    def __init__(self, columns: Sequence[pa.ChunkedArray]) -> None:
-        super().__init__(len(columns[0]), [column.type for column in columns])
-        self._columns = columns
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        super().__init__(len(column), [column.type])
+        self._column = column
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
-        return [take_rows(self._columns[position], start, stop) for position in positions]
+        return [take_rows(self._column, start, stop)] * len(positions)
 
     def complete(self, position: int) -> bool:
-        return not self._columns[position].null_count
+        return not self._column.null_count
 
 
 def take_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:

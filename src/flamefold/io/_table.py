@@ -207,4 +207,4 @@ def _column(name: str, values: Any) -> Column:
             return Column(ArrayStore(Lazy(_read_only, values), (len(values), 1), type), 0)
     if not isinstance(values, pa.ChunkedArray):
         values = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
-    return Column(ArrowStore([values.cast(workable(values.type))]), 0)
+    return Column(ArrowStore(values.cast(workable(values.type))), 0)

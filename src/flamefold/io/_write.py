@@ -1,11 +1,11 @@
 """Writing a table to a file."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from flamefold._engine.replacing import replacing
 from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike
 from flamefold.io._table import Table
@@ -45,13 +45,8 @@ def write(
                 f"mask must be {len(table)} booleans, not {mask.dtype} of shape {mask.shape}"
             )
         table = table.take(np.flatnonzero(mask))
-    path.parent.stat()  # so that a missing folder is reported by its own name
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
-    try:
+    with replacing(path) as partial:
         WRITERS[format](Batches(table, progress or bool), partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _choose_format(path: Path, format: str | None) -> str:

@@ -48,12 +48,12 @@ def write_parquet(rows: Batches, path: Path) -> None:
     import pyarrow.parquet as pq
 
     table = rows.table
-    floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}
+    floats = {name for name, column in table._columns.items() if pa.types.is_floating(column.type)}
     others = sorted({*table.names} - floats)
     # Floats that cannot be null are written faster, as they need no definition levels.
     fields = [
-        field.with_nullable(not (field.name in floats and column.complete))
-        for field, column in zip(table.schema, table._find(table.names), strict=True)
+        pa.field(name, column.type, nullable=not (name in floats and column.complete))
+        for name, column in table._columns.items()
     ]
     schema = pa.schema(fields, {_manifest.KEY: _manifest.describe(table)})
     pages = {"write_batch_size": 2**17, "data_page_size": 2**21}
@@ -150,7 +150,7 @@ def write_npz(rows: Batches, path: Path) -> None:
     types = [_manifest.plain_type(field) for field in schema]
     with zipfile.ZipFile(path, "w") as archive:
         for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
-            column = Batches(rows.table.keep([name]))
+            column = Batches(Table({name: rows.table._columns[name]}))
             _npz_column(archive, _manifest.member_name(name), column, type)
             rows.progress(done / len(schema))
         with archive.open(f"{_manifest.KEY}.npy", "w") as file:
@@ -169,7 +169,7 @@ def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa
         with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
             np.lib.format.write_array_header_1_0(file, header)
             for piece in column.map(lambda batch: prepare(batch).astype(dtype, copy=False), size):
-                file.write(piece.tobytes())
+                file.write(np.ascontiguousarray(piece).view(np.uint8).data)
 
     dtype, size = _dtype(type), BATCH_BYTES // 4
     if not dtype:

@@ -31,6 +31,8 @@ def connected(
     import dask
     import distributed
 
+    from flamefold.jobs.listener import Listener
+
     with ExitStack() as stack:
         if workers is not None:
             count = whole(1)("--workers", workers)
@@ -54,6 +56,7 @@ def connected(
         stack.enter_context(dask.config.set(scheduler=client.get))
         stack.enter_context(client.as_current())
         client.wait_for_workers(1)
+        stack.enter_context(Listener.on(client))
         try:
             yield client
         except distributed.KilledWorker:

@@ -22,6 +22,7 @@ from flamefold import io
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import Delayed, in_row_chunks, task
 from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
+from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
 
 
@@ -92,6 +93,10 @@ class ClusterData(Data):
     @property
     def _lengths(self) -> tuple[int, ...]:
         return tuple(part.length for part in self._parts)
+
+    def warnings(self) -> list[str]:
+        found = distributed.get_client().run(Listener.report, on_error="ignore")
+        return sorted({message for messages in found.values() for message in messages})
 
     def _placed(self) -> list[tuple[int, _Part]]:
         """Each part, with the number that its first row has now."""

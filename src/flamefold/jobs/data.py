@@ -71,6 +71,10 @@ class Data(ABC):
     def numeric(self) -> list[str]:
         return [name for name, type in self.types.items() if is_numeric(type)]
 
+    def warnings(self) -> list[str]:
+        """What other processes have warned of since the last call."""
+        return []
+
     @abstractmethod
     def __len__(self) -> int: ...
 

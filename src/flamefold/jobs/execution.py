@@ -5,7 +5,6 @@ import secrets
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from flamefold.jobs import cluster, memory
 from flamefold.jobs.data import Data, LocalData, has_levels
 from flamefold.jobs.folder import Folder, output_folder
 from flamefold.jobs.job import Job
-from flamefold.jobs.model import Model
+from flamefold.jobs.model import ALTERED, Model
 from flamefold.jobs.names import Names, Start
 from flamefold.jobs.options import whole, within
 from flamefold.jobs.progress import choose_progress
@@ -142,8 +141,13 @@ class Execution:
                 )
                 cause = f" ({caught[0].message})" if caught else ""
                 raise ValueError(f"{call}: {text}{cause}") from None
-        for warning in caught:
-            self.progress.note(f"{call}: {warning.message}")
+            except (LookupError, TypeError, AttributeError) as error:
+                if self.model is None:
+                    raise
+                cause = f"{call}: {type(error).__name__}: {error}"
+                raise ValueError(f"{self.source}: {ALTERED} ({cause})") from error
+        for message in [*(warning.message for warning in caught), *job.data.warnings()]:
+            self.progress.note(f"{call}: {message}")
         added = job.names.close(call.step.name)
         return {"do": call.step.name, "title": title, "added": added, **found}
 
@@ -159,7 +163,8 @@ class Execution:
             ThreadPoolExecutor(1) as pool,
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            drawing = pool.submit(copy_context().run, manifold.draw, job, folder.new / FIGURE)
+            picture = manifold.gather(job)  # Workers would come to it only after writing.
+            drawing = pool.submit(manifold.draw, picture, folder.new / FIGURE)
             job.data.write(columns, analysed, path, advance)
             drawing.result()
         return columns

@@ -1,30 +1,54 @@
 """A first look at an input's columns."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from flamefold import io
-from flamefold._engine import as_rows
-from flamefold._summaries.present import present_moments
+from flamefold._summaries.moments import Moments
+from flamefold.io._convert import is_numeric, to_numpy, value_type
 from flamefold.io._writers import Batches
 from flamefold.jobs.progress import printable
 
 Description = dict[str, Any]
 
 
-def _survey(values: pa.Array) -> tuple[int, list[Any]]:
-    """How many values are missing, and the extremes of the others if they have an order."""
+class _Survey(NamedTuple):
+    """Of the values that are present. `ends` are their extremes, if they have an order."""
+
+    present: int
+    ends: list[Any]
+    mean: float = 0.0
+
+
+def _survey(values: pa.Array) -> _Survey:
+    """NumPy and Arrow do this, since starting the compiled loops would take longer."""
     values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
-    values = values.cast(pa.float32()) if values.type == pa.float16() else values
-    missing = pc.is_null(values, nan_is_null=True).true_count
-    values = values.cast(pa.int64()) if pa.types.is_duration(values.type) else values
-    try:
-        return missing, list(pc.min_max(values).as_py().values()) * (missing < len(values))
-    except pa.ArrowNotImplementedError:
-        return missing, []
+    values = values.drop_null() if values.null_count else values
+    if not len(values):
+        return _Survey(0, [])
+    if not is_numeric(values.type):
+        values = values.cast(pa.int64()) if pa.types.is_duration(values.type) else values
+        try:
+            return _Survey(len(values), list(pc.min_max(values).as_py().values()))
+        except pa.ArrowNotImplementedError:
+            return _Survey(len(values), [])
+    numbers = to_numpy(values)
+    if np.isnan(high := numbers.max()):
+        if not len(numbers := numbers[~np.isnan(numbers)]):
+            return _Survey(0, [])
+        high = numbers.max()
+    with np.errstate(all="ignore"):
+        mean = np.multiply(numbers, 1 / len(numbers), dtype=np.float64).sum()
+    return _Survey(len(numbers), [numbers.min().item(), high.item()], float(mean))
+
+
+def _is_nearly_constant(low: float, high: float) -> bool:
+    extremes = np.array([[0.0]] * 4 + [[low], [high]], np.float64)
+    with np.errstate(all="ignore"):
+        return bool(Moments(0, 0, *extremes).nearly_constant())
 
 
 def inspect(inputs: Any, **reading: Any) -> list[Description]:
@@ -35,32 +59,24 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
     """
     table = inputs if isinstance(inputs, io.Table) else io.read(inputs, **reading)
     batches = Batches(table).map(lambda batch: list(map(_survey, batch.columns)))
-    numeric = table.numeric if len(table) else ()
-    parts = present_moments(as_rows(table.matrix(numeric))) if numeric else []
-    summaries, described = dict(zip(numeric, parts, strict=True)), []
+    described, analysed = [], set(table.analysed)
     for field, *surveys in zip(table.schema, *batches, strict=True):
-        ends = [end for _, extremes in surveys for end in extremes]
-        low, high = min(ends, default=None), max(ends, default=None)
-        summary = summaries.get(field.name) if ends else None
-        mean = None if summary is None else summary.mean.item()
-        if summary is not None and any(map(math.isinf, ends)):
-            mean = sum(filter(math.isinf, ends))
-        nearly = (
-            summary is not None
-            and all(map(math.isfinite, ends))
-            and summary.nearly_constant().item()
-        )
-        type = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        ends, count = [end for s in surveys for end in s.ends], sum(s.present for s in surveys)
+        low, high, mean = min(ends, default=None), max(ends, default=None), None
+        constant, type = bool(ends) and low == high, str(value_type(field.type))
+        if is_numeric(field.type) and low is not None and high is not None:
+            mean = float(np.clip(sum(s.present / count * s.mean for s in surveys), low, high))
+            constant |= _is_nearly_constant(low, high)
         described.append(
             {
                 "name": field.name,
-                "type": {"double": "float64", "float": "float32"}.get(str(type), str(type)),
+                "type": {"double": "float64", "float": "float32"}.get(type, type),
                 "minimum": low,
                 "maximum": high,
                 "mean": mean,
-                "missing": sum(missing for missing, _ in surveys),
-                "constant": bool(nearly or (ends and low == high)),
-                "analysed": field.name in table.analysed,
+                "missing": len(table) - count,
+                "constant": constant,
+                "analysed": field.name in analysed,
             }
         )
     return described

@@ -19,12 +19,13 @@ from flamefold._engine import (
     extremes,
 )
 from flamefold._summaries.labels import census
-from flamefold._summaries.moments import BLAS_WIDTH, Moments, moments
+from flamefold._summaries.moments import Moments, moments
 from flamefold.io._convert import text_array
 from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names
 
 State = dict[str, Any]
+NARROW = 96  # Below so many columns, their products cost little more than their means.
 
 
 @dataclass
@@ -69,12 +70,18 @@ class Job:
             own, self._seed = self._seed, self._seed + 1
         return own
 
-    def rows(self, columns: Sequence[str], *, summarised: bool = False) -> Rows:
-        """Columns as a matrix. If `summarised`, their moments come from a pass that steps share."""
+    def rows(
+        self, columns: Sequence[str], *, summarised: bool = False, crossed: bool = False
+    ) -> Rows:
+        """Columns as a matrix.
+
+        If `summarised`, their moments come from a pass that steps share. For many columns that
+        pays only if the step needs their products too, which `crossed` says.
+        """
         name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
         rows = replace(as_rows(self.data.matrix(columns), name), names=list(columns))
         self._lent[name] = columns
-        if summarised and rows.width < BLAS_WIDTH:
+        if (summarised or crossed) and rows.width < max(NARROW, crossed * len(rows)):
             if self._summarised is None or not set(columns) <= set(self._summarised[0]):
                 self._summarised = list(columns), moments(rows, cross=True)
             among, summary = self._summarised

@@ -11,6 +11,9 @@ from flamefold.jobs.job import State
 from flamefold.jobs.names import Start
 from flamefold.jobs.options import within
 from flamefold.jobs.recipe import Recipe, read_recipe
+from flamefold.storage.learned import are_names
+
+ALTERED = "does not hold what its recipe fits; if it was altered, fit it again"
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,15 @@ class Model:
     @staticmethod
     def load(path: Path) -> "Model":
         content: Any = storage.load(path)
-        keys = ("recipe", "columns", "fitted")
         with within(path):
-            if not (isinstance(content, dict) and all(key in content for key in keys)):
-                raise ValueError("is not a job's model; `flamefold run` writes one as model.npz")
-            return Model(
-                read_recipe(content["recipe"]), Start(**content["columns"]), content["fitted"]
-            )
+            match content:
+                case {"recipe": dict(written), "columns": dict(columns), "fitted": list(states)}:
+                    recipe = read_recipe(written)
+                    lists: list[Any] = [columns.get(key) for key in Start._fields]
+                case _:
+                    raise ValueError(
+                        "is not a job's model; `flamefold run` writes one as model.npz"
+                    )
+            if len(states) != len(recipe.calls) or not all(map(are_names, lists)):
+                raise ValueError(ALTERED)
+        return Model(recipe, Start(*lists), states)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from flamefold._engine.replacing import replacing
 from flamefold._version import __version__
 from flamefold.storage.kinds import UnknownKind
 from flamefold.storage.manifest import decode, encode
@@ -17,6 +18,7 @@ from flamefold.storage.manifest import decode, encode
 FORMAT, VERSION, MANIFEST = "flamefold", 1, "manifest.json"
 #: `save` does not compress. A file that was packed again may grow this many times, or to this size.
 MOST_GROWTH, ALWAYS_ALLOWED = 20, 2**24
+METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
 
 
 class _Refused(Exception):
@@ -32,23 +34,17 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
             values. A `NeighborScorer` alone stores its rows.
         path: The file, by convention an `.npz`. An existing one is replaced only by a complete one.
     """
-    path, arrays = Path(path).resolve(), dict[str, np.ndarray]()
+    arrays: dict[str, np.ndarray] = {}
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     manifest = json.dumps({**header, "content": encode(fitted, arrays)}, allow_nan=False)
-    path.parent.stat()  # so that a missing folder is reported by its own name
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(Path(path)) as partial, partial.open("xb") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -79,10 +75,7 @@ def _read(file: IO[bytes]) -> Any:
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         methods = {member.compress_type for member in members}
-        if MANIFEST not in archive.namelist() or methods - {
-            zipfile.ZIP_STORED,
-            zipfile.ZIP_DEFLATED,
-        }:
+        if MANIFEST not in archive.namelist() or methods - METHODS:
             raise foreign
         unpacked = sum(member.file_size for member in members)
         if unpacked > max(MOST_GROWTH * size, ALWAYS_ALLOWED):

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
+from flamefold.storage.learned import are_names, check_learned
+
 
 class Storable(Protocol):
     def _state(self) -> dict[str, Any]:
@@ -57,5 +59,14 @@ def restore(kind: str, state: Mapping[str, Any]) -> Any:
         raise UnknownKind(kind)
     cls = resolve_name(KINDS[kind])
     if kind == "Pipeline":
-        return cls([(name, step) for name, step in state["steps"]])
-    return cls._restore(state)
+        steps = [(name, step) for name, step in state["steps"]]
+        sound = all(
+            hasattr(step, "transform") or step in (None, "passthrough") for _, step in steps
+        )
+        if not (steps and sound and are_names([name for name, _ in steps])):
+            raise ValueError("the pipeline's steps are not named transformations")
+        return cls(steps)
+    fitted = cls._restore(state)
+    if "learned" in state:
+        check_learned(fitted)
+    return fitted

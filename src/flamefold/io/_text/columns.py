@@ -73,7 +73,7 @@ def parse_columns(
             chunks, is_mixed = settle_type(fields, layout.decimal, keep)
         except NotANumber as error:
             raise _not_a_number(layout, lines(error.args[0]), rest[place], error.args[1]) from None
-        return Column(ArrowStore([pa.chunked_array(chunks or [pa.nulls(0)])]), 0), is_mixed
+        return Column(ArrowStore(pa.chunked_array(chunks or [pa.nulls(0)])), 0), is_mixed
 
     data = options.scratch.join(matrices())
     shape = sum(lines.block_rows), len(known)
@@ -102,7 +102,7 @@ def _parse(
     floats, has_gap = values[::2].copy().reshape(shape), np.zeros(len(known), bool)
     if len(parsed) - parsed.null_count < floats.size:
         missing = to_numpy(parsed.is_null())[::2].reshape(shape)
-        floats.view(np.uint64)[missing], has_gap = GAP, missing.any(axis=0)
+        floats.view(np.uint64)[missing], has_gap[:] = GAP, missing.any(axis=0)
     others = fields.spaced(rest)
     return floats, has_gap, others.take(to_arrow(np.arange(0, len(others), 2)))
 

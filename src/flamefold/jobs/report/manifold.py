@@ -98,6 +98,6 @@ def gather(job: Job) -> Picture | None:
     return Picture(points, list(map(printable, [*axes, *colours])), view.flags)
 
 
-def draw(job: Job, path: Path) -> None:
-    if picture := gather(job):
+def draw(picture: Picture | None, path: Path) -> None:
+    if picture:
         picture.draw(path)

@@ -53,7 +53,7 @@ def pca(
     """Add the scores on the principal components of the centred and scaled columns."""
 
     def fit() -> State:
-        rows, wanted = job.rows(columns, summarised=weights is None), n_components
+        rows, wanted = job.rows(columns, crossed=weights is None), n_components
         if isinstance(wanted, int) and wanted > (most := min(len(rows), rows.width)):
             warn(f"the data has only {most} of the {wanted} components asked for")
             wanted = most

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from flamefold import preprocess
-from flamefold._engine import Rows, count_equal, extremes
+from flamefold._engine import Rows, count_equal, extremes, warn
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import fit_scaling
 from flamefold._summaries.stored import stored_array
@@ -42,7 +42,7 @@ def _distances(job: Job, columns: list[str], *settings: Any) -> tuple[OutlierRul
     measured: list[Rows] = []
 
     def fit() -> State:
-        rule, measured[:] = fit_outlier_rule(job.rows(columns, summarised=True), *settings)
+        rule, measured[:] = fit_outlier_rule(job.rows(columns, crossed=True), *settings)
         return {"center": rule.center, "matrices": rule.matrices, "limits": rule.limits}
 
     state = job.fitted(fit)
@@ -168,10 +168,13 @@ def density_estimation(
     name: Annotated[str | None, new_name] = None,
 ) -> Findings | None:
     """Add `codensity`, `knn_density` or `knn_distance`, from each row's nearest neighbours."""
-    if (count := len(job.data)) <= n_neighbors:
-        raise ValueError(
-            f"n_neighbors = {n_neighbors} needs more than {count} rows; lower it in a --recipe"
-        )
+    if (count := len(job.data)) == 1:
+        warn("a single row has no neighbour, so its value is NaN")
+        job.add([name or MEASURES[method]], job.data.zeros() * np.nan)
+        return None
+    if count <= n_neighbors:
+        warn(f"{count} rows have only {count - 1} of the {n_neighbors} neighbours asked for")
+        n_neighbors = count - 1
     values = job.held(
         getattr(preprocess.DensityEstimation(job.rows(columns), n_neighbors), method)()
     )

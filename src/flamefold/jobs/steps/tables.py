@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._engine import Array
-from flamefold.io._convert import is_numeric, to_arrow, to_numpy
+from flamefold.io._convert import is_numeric, to_arrow, to_numpy, value_type
 from flamefold.jobs import options as kinds
 from flamefold.jobs.data import SPARE, Data, by_name, is_text
 from flamefold.jobs.job import Job
@@ -173,8 +173,7 @@ def _made(
 
 def _content(type: pa.DataType) -> str | None:
     """New data in which this differs would match none of the fitted levels."""
-    type = type.value_type if pa.types.is_dictionary(type) else type
-    if pa.types.is_null(type):
+    if pa.types.is_null(type := value_type(type)):
         return None
     return "numbers" if is_numeric(type) else "text" if is_text(type) else str(type)
 
