@@ -4,21 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, kernel
+from flamefold._engine import Array, kernel, namespace
+from flamefold._engine.faults import Refused
 from flamefold._summaries.categories import fill_missing
 from flamefold.tables._base import LABELS, NUMERIC, Invertible, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind
 from flamefold.tables.binarize import indicator_names, indicators, levels_of
-from flamefold.tables.scaling import NO_VALUES, finite_moments, restretch
+from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restretch
 
 MAX_VALUES = 100
 
 _rescale = kernel("rescale")
 
 
-def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> bool:
+def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> None:
     fill_missing(block, out, mean)
-    return bool(_rescale(out, out, mean, scale, False))
+    if not _rescale(out, out, mean, scale, False):
+        raise Refused(namespace(block).isinf(out), "It has no finite standard score.")
 
 
 class AutoTransform(Invertible):
@@ -51,11 +53,14 @@ class AutoTransform(Invertible):
         )
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        mean, scale, levels = {}, {}, dict.fromkeys(names)
         numerical = [name for name in names if frame.kinds[name] in NUMERIC]
-        for name, summary in finite_moments(frame, numerical, self._skip):
-            mean[name] = summary.mean.item()  # Gaps that are filled with it add no deviation.
-            scale[name] = summary.std.item() * (summary.weight / frame.length) ** 0.5 or 1.0
+        numerical, summary = finite_moments(frame, numerical, self._skip)
+        spread = summary.std * np.sqrt(summary.weight / frame.length)  # A filled gap adds nothing.
+        mean, scale = (
+            by_name(numerical, summary.mean),
+            by_name(numerical, np.where(spread, spread, 1.0)),
+        )
+        levels = dict.fromkeys(names)
         frame.prepare_levels([name for name in names if frame.kinds[name] in LABELS])
         for name in (name for name in names if name not in mean):
             if frame.kinds[name] not in LABELS:

@@ -1,7 +1,7 @@
 """What the transformations need of a table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
@@ -12,7 +12,7 @@ import numpy as np
 from flamefold._engine import Rows
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments
-from flamefold._summaries.present import present_moments
+from flamefold._summaries.present import present_moments, present_quantiles
 
 #: A column of a result: `Computed`, or whatever the frame's own methods return.
 Column = Any
@@ -73,10 +73,6 @@ class Frame(ABC):
         """These columns, in the sets that are quickest to read together."""
         return [names] if names else []
 
-    def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-        """Do the same work for several columns, or groups of them."""
-        return list(map(function, tasks))
-
     def prepare_levels(self, names: Sequence[str]) -> None:  # noqa: B027
         """A hint that `tally` or `codes` will be asked for these columns."""
 
@@ -91,13 +87,20 @@ class Frame(ABC):
         present = present if self.kinds[name] is Kind.ORDINAL else sorted(present)
         return {level: tally[level] for level in present} if len(present) <= limit else None
 
-    def moments(self, names: Sequence[str]) -> Iterator[tuple[str, Moments]]:
-        """A summary of the values present in each numerical column."""
-        parts = self.each(self._moments, self.groups(names))
-        return zip(names, chain.from_iterable(parts), strict=True)
+    def moments(self, names: Sequence[str]) -> Moments:
+        """A summary of the values present in each of some numerical columns."""
+        return Moments.side_by_side(list(map(self._moments, self.groups(names))))
 
-    def _moments(self, group: Sequence[str]) -> list[Moments]:
+    def _moments(self, group: Sequence[str]) -> Moments:
         return present_moments(self.matrix(group))
+
+    def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
+        """Linear quantiles of the values present in each numerical column, if there are any."""
+        parts = (self._quantiles(group, shares) for group in self.groups(names))
+        return dict(zip(names, chain.from_iterable(parts), strict=True))
+
+    def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
+        return present_quantiles(self.matrix(group), shares)
 
 
 class Editable(Frame):
@@ -126,21 +129,20 @@ class Editable(Frame):
         self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]
     ) -> dict[str, Column]:
         """Map numerical columns. The function gets each of their settings as a vector."""
-
-        def run(group: Sequence[str]) -> list[Computed]:
-            rows = self.matrix(group)
+        made = {}
+        for group in self.groups(list(settings)):
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
-            columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
-            nullable = any(map(self.has_nulls, group))
-            return [column._replace(nullable=nullable) for column in columns]
+            result = self._mapped(group, function, vectors)
+            for j, name in enumerate(group):
+                made[name] = Computed(
+                    result, j, function is not fill_missing and self.has_nulls(name)
+                )
+        return made
 
-        parts = self.each(run, self.groups(list(settings)))
-        return dict(zip(settings, chain.from_iterable(parts), strict=True))
+    def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
+        rows = self.matrix(group)
+        return self.computed(rows, function, *settings, width=rows.width, dtype=rows.dtype)[0].rows
 
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""
         return False
-
-    def filled_numbers(self, fills: Mapping[str, float]) -> dict[str, Column]:
-        """Numerical columns as floats, each with its fill in its gaps."""
-        return self.mapped(fill_missing, {name: [fill] for name, fill in fills.items()})

@@ -1,0 +1,100 @@
+"""Reading the numerical columns of a pandas, Polars or PyArrow table with few copies."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from flamefold._engine import Rows, settings
+from flamefold.tables._frames.apart import Apart
+from flamefold.tables._frames.columns import Columns
+from flamefold.tables._frames.frame import Kind, OnDemand
+
+SHORT = 2**16  # With fewer rows, copying columns side by side is quicker than visiting each.
+
+_PLAIN = {
+    nw.Float32,
+    nw.Float64,
+    *(getattr(nw, f"{u}Int{8 << i}") for u in ("", "U") for i in range(4)),
+}
+
+
+class AnyRows(Rows):
+    """A batch may be empty, and a map then has nothing to do."""
+
+    def each(self, *arguments: Any, **options: Any) -> Iterator[Any]:
+        return super().each(*arguments, **options) if len(self) else iter(())
+
+
+class Numbers:
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._length = columns, columns.length
+        self._vectors: dict[str, np.ndarray] = {}
+        self._wholes: dict[tuple[str, ...], np.ndarray | None] = {}
+        self._aparts: dict[tuple[str, ...], Apart] = {}
+
+    def _vector(self, name: str) -> np.ndarray:
+        """A column with NaN for its nulls."""
+        if name not in self._vectors:
+            series = self._columns.series(name)
+            if self._columns.types[name] in _PLAIN or series.dtype.is_float():
+                self._vectors[name] = series.to_numpy()
+            elif self._columns.kinds[name] is Kind.NUMERIC:
+                self._vectors[name] = series.cast(nw.Float64).to_numpy()
+            elif series.null_count() == self._length:
+                self._vectors[name] = np.full(self._length, np.nan)
+            else:
+                raise ValueError(f"Column {name!r} must hold numbers, not {series.dtype}.")
+        return self._vectors[name]
+
+    def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
+        """Runs of columns of one type."""
+        return [list(run) for _, run in groupby(names, self._columns.types.get)]
+
+    def _float_type(self, names: Sequence[str]) -> np.dtype | None:
+        """What to compute in, if the columns are of one type that NumPy has."""
+        types = set(map(self._columns.types.get, names))
+        if len(types) == 1 and types <= _PLAIN:
+            return np.dtype(np.float32 if nw.Float32 in types else np.float64)
+        return None
+
+    def _whole(self, names: Sequence[str]) -> np.ndarray | None:
+        """Several columns of one type as an array, if they are short or pandas keeps them so."""
+        if (key := tuple(names)) not in self._wholes and len(names) > 1 and self._float_type(names):
+            is_short = self._length < SHORT
+            self._wholes[key] = (
+                self._columns.only(names).to_numpy() if is_short else self._columns.in_place(names)
+            )
+        return self._wholes.get(key)
+
+    def apart(self, names: Sequence[str]) -> Apart | None:
+        """Long columns of one type that are no array, unless a GPU is to work on them."""
+        if self._length < SHORT or settings.backend() == "gpu" or self._whole(names) is not None:
+            return None
+        if (key := tuple(names)) not in self._aparts and (dtype := self._float_type(names)):
+            if self._columns.table.implementation.is_pandas_like():
+                self._aparts[key] = Apart([(self._vector(name), None) for name in names], dtype)
+            else:
+                self._aparts[key] = Apart.of_arrow(
+                    pa.table(self._columns.only(names).to_native()), dtype
+                )
+        return self._aparts.get(key)
+
+    def matrix(self, names: Sequence[str]) -> Rows:
+        if (whole := self._whole(names)) is not None:
+            return AnyRows(whole, np.dtype(self._float_type(names)), names=names)
+        vectors = [self._vector(name) for name in names]
+        single = all(vector.dtype in (np.float16, np.float32) for vector in vectors)
+        dtype = np.dtype(np.float32 if single else np.float64)
+        if len(names) == 1:
+            return AnyRows(vectors[0][:, None], dtype, f"Column {names[0]!r}")
+
+        def read(start: int, stop: int) -> np.ndarray:
+            return np.array([vector[start:stop] for vector in vectors], dtype).T
+
+        if self._length < SHORT:
+            return AnyRows(read(0, self._length), dtype, names=names)
+        return AnyRows(OnDemand(read, (self._length, len(names))), dtype, names=names)
