@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,9 @@ def _read_snapshot(
         columns[unused(key, columns)] = _coordinate(file, key, shape, n_rows)
     local = {key: value for key, value in entry.items() if not key.endswith(SUFFIX)}
     for key in ("time", "time [s]"):
-        if isinstance(local.get(key), int | float):
-            columns[unused(key, columns)] = constant(float(local.pop(key)), n_rows)
+        with suppress(KeyError, TypeError, ValueError):  # What is no number stays an attribute.
+            columns[unused(key, columns)] = constant(float(local[key]), n_rows)
+            del local[key]
 
     absent = [name for name in variables if name not in files]
     return Table(

@@ -47,6 +47,11 @@ def arrow_type(dtype: np.dtype[Any], what: str) -> pa.DataType:
         raise ValueError(f"{what} holds {dtype} values; save it as real numbers or text") from None
 
 
+def numpy_dtype(type: pa.DataType) -> np.dtype[Any]:
+    """For booleans, integers and floats, most of which the two libraries spell alike."""
+    return np.dtype(f"f{type.byte_width}" if pa.types.is_floating(type) else str(type))
+
+
 def _storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if dtype.kind in "mM" and dtype.name != "datetime64[D]":
         coarse = np.datetime_data(dtype)[0] in ("Y", "M", "W", "D", "h", "m")
@@ -84,7 +89,7 @@ def to_numpy(values: pa.Array) -> Array:
     if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
         values = values.cast(pa.float64())
     if is_numeric(values.type) and len(values) and not values.null_count:
-        dtype = np.dtype(values.type.to_pandas_dtype())
+        dtype = numpy_dtype(values.type)
         return np.frombuffer(
             values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize
         )

@@ -57,7 +57,7 @@ class Scratch:
 
     def keep(self, table: pa.Table) -> pa.Table:
         """Return `table` itself, or an equal one that is backed by a file."""
-        if self.fits(table.nbytes):
+        if self.fits(table.get_total_buffer_size()):
             return table
 
         def write(file: IO[bytes]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold.io import _manifest
-from flamefold.io._convert import Array
+from flamefold.io._convert import Array, numpy_dtype
 from flamefold.io._table import Table
 from flamefold.io._threads import map_ahead
 
@@ -182,4 +182,4 @@ def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa
 
 def _dtype(type: pa.DataType) -> str | None:
     """The NumPy type for a plain type, or None for text."""
-    return None if type == pa.string() else str(np.dtype(type.to_pandas_dtype()).str)
+    return None if type == pa.string() else numpy_dtype(type).str
