@@ -80,6 +80,7 @@ REFUSED = {
     "words among tabs": ("x\tT\nabout 0.5\t1.5\n1.5\t2.5\n2.5\t3.5\n", "line 2: 'about 0.5'"),
     "accounting": ("a,b\n(0.4),1\n(0.5),2\n0.6,3\n", r"line 2: '\(0.4\)'.*plain number"),
     "all accounting": ("a,b\n(0.4),1\n(0.5),2\n", r"line 2: '\(0.4\)'.*plain number"),
+    "accounting without a header": ("(0.4),(0.5)\n0.6,0.7\n", r"line 1: '\(0.4\)'.*plain number"),
     "minus behind": ("a;b\n0,4-;1,5\n0,5-;2,5\n", "line 2: '0,4-'.*plain number"),
     "percentages": ("a,b\n4%,1\n5.5 %,2\n", "line 2: '4%'.*plain number"),
     "currency": ("a,b\n$4,1\n-$5.50,2\n", r"line 2: '\$4'.*plain number"),

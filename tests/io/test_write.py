@@ -111,6 +111,12 @@ def test_any_float_survives_csv(tmp_path, dtype):
     np.testing.assert_array_equal(read(path).matrix("a,b,c")[:].astype(dtype), X)
 
 
+@pytest.mark.parametrize("empty", [None, ""])
+def test_a_row_of_nothing_survives_csv(tmp_path, empty):
+    write(Table.from_columns({"T": [1.5, None], "case": ["a", empty]}), path := tmp_path / "a.csv")
+    assert read(path).batch().to_pydict() == {"T": [1.5, None], "case": ["a", None]}
+
+
 def test_no_spreadsheet_runs_text_as_a_formula(tmp_path):
     texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "12"]
     table = Table.from_columns({"=A1": texts, "T": [-1.5] * 7})

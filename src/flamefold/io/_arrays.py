@@ -14,7 +14,7 @@ from flamefold.io._convert import Array, arrow_type, is_numeric
 from flamefold.io._errors import listing
 from flamefold.io._limits import check_width
 from flamefold.io._names import check_count, check_distinct, numbered
-from flamefold.io._stacked import Stacked
+from flamefold.io._stacked import stacked
 from flamefold.io._stores import ArrayStore, Column, Lazy
 from flamefold.io._table import Origin, Table
 
@@ -49,7 +49,7 @@ class Stored:
             ArrayStore(load, (length * math.prod(rows[1:]), width), type, field).columns()
             for length, load in self.slabs
         ]
-        return parts[0] if len(parts) == 1 else Stacked(parts, [type] * width).columns()
+        return stacked(parts, [type] * width)
 
 
 def in_buffer(
@@ -139,7 +139,7 @@ def tabulate(
 def _titles(stem: str, width: int, names: Sequence[str] | None) -> list[str]:
     if names is not None and len(names) == width:
         return [f"{stem}_{name}" for name in names]
-    return [stem] if width == 1 else [f"{stem}_{number + 1}" for number in range(width)]
+    return [stem] if width == 1 else numbered(width, f"{stem}_")
 
 
 def _has_rows(array: Stored, rows: Shape) -> bool:

@@ -11,13 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+_SIZED = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+#: NumPy's type for the `id` of each of Arrow's integers and floats.
+DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, _SIZED)}
 
 
 def is_numeric(type: pa.DataType) -> bool:
     """Whether a column of this type can be analysed without being asked for."""
-    return bool(
-        pa.types.is_floating(type) or pa.types.is_integer(type) or pa.types.is_decimal(type)
-    )
+    return type.id in DTYPES or bool(pa.types.is_decimal(type))
 
 
 def is_matrix_type(type: pa.DataType) -> bool:
@@ -45,11 +46,6 @@ def arrow_type(dtype: np.dtype[Any], what: str) -> pa.DataType:
         return pa.from_numpy_dtype(_storable(dtype))
     except pa.ArrowException:
         raise ValueError(f"{what} holds {dtype} values; save it as real numbers or text") from None
-
-
-def numpy_dtype(type: pa.DataType) -> np.dtype[Any]:
-    """For booleans, integers and floats, most of which the two libraries spell alike."""
-    return np.dtype(f"f{type.byte_width}" if pa.types.is_floating(type) else str(type))
 
 
 def _storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -84,16 +80,14 @@ def text_array(texts: list[str]) -> pa.Array:
 
 def to_numpy(values: pa.Array) -> Array:
     """An Arrow array as a vector. Missing numbers become NaN, and missing text None."""
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
-        values = values.cast(pa.float64())
-    if is_numeric(values.type) and len(values) and not values.null_count:
-        dtype = numpy_dtype(values.type)
-        return np.frombuffer(
-            values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize
-        )
-    if pa.types.is_boolean(values.type):
+    type, length = values.type, len(values)
+    if (dtype := DTYPES.get(type.id)) is not None and length and not values.null_count:
+        return np.frombuffer(values.buffers()[1], dtype, length, values.offset * dtype.itemsize)
+    if pa.types.is_dictionary(type):
+        return to_numpy(values.dictionary_decode())
+    if pa.types.is_decimal(type) or pa.types.is_null(type):
+        return to_numpy(values.cast(pa.float64()))
+    if pa.types.is_boolean(type):
         numbers = to_numpy(values.cast(pa.int8()))
         return numbers if values.null_count else numbers.view(bool)
     return np.asarray(values.to_numpy(zero_copy_only=False))

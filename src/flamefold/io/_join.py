@@ -9,7 +9,7 @@ import pyarrow as pa
 from flamefold.io._convert import value_type
 from flamefold.io._errors import listing
 from flamefold.io._names import unused
-from flamefold.io._stacked import Stacked
+from flamefold.io._stacked import stacked
 from flamefold.io._stores import constant
 from flamefold.io._table import Table
 
@@ -26,12 +26,12 @@ def stack(tables: Sequence[Table]) -> Table:
                     f"{_label(one)}: has no column {listing(missing)}, which {_label(other)} has; "
                     "all inputs need the same columns"
                 )
-    store = Stacked(
+    columns = stacked(
         [table._find(first.names) for table in tables],
         [_common_type(name, tables) for name in first.names],
     )
     return Table(
-        dict(zip(first.names, store.columns(), strict=True)),
+        dict(zip(first.names, columns, strict=True)),
         tuple(dict.fromkeys(name for table in tables for name in table.analysed)),
         _merge_attributes(tables),
         tuple(dict.fromkeys(file for table in tables for file in table.files)),

@@ -53,9 +53,8 @@ def nearest(word: object, known: Collection[str]) -> str:
     return f"choose from {listing(known, 20)}"
 
 
-def numbered(width: int) -> list[str]:
-    """Names for columns that have none."""
-    return [f"X{number}" for number in range(1, width + 1)]
+def numbered(count: int, prefix: str = "X") -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
 def unused(name: str, names: Iterable[str]) -> str:

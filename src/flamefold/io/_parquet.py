@@ -18,7 +18,7 @@ from flamefold.io._limits import check_width
 from flamefold.io._names import cantera_state, check_distinct
 from flamefold.io._options import Options
 from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
-from flamefold.io._stacked import Stacked
+from flamefold.io._stacked import stacked
 from flamefold.io._stores import Store, constant, take_rows
 from flamefold.io._table import Origin, Table
 
@@ -44,7 +44,7 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
         _RowGroups(path.absolute(), run, length, schema, options.scratch).columns()
         for run, length in zip(runs, lengths, strict=True)
     ]
-    columns = Stacked(parts, schema.types).columns() if len(schema) else []
+    columns = stacked(parts, schema.types)
     table = Table(
         dict(zip(schema.names, columns, strict=True)),
         files=(path,),
@@ -93,6 +93,7 @@ class _RowGroups(Store):
     ) -> None:
         super().__init__(n_rows, schema.types)
         self._path, self._groups, self._schema, self._scratch = path, groups, schema, scratch
+        self._names = schema.names
         self._decoded: dict[str, pa.ChunkedArray] = {}
         self._lock = threading.Lock()
 
@@ -100,7 +101,7 @@ class _RowGroups(Store):
         return _RowGroups, (self._path, self._groups, self.n_rows, self._schema, self._scratch)
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
-        names = [self._schema.field(position).name for position in positions]
+        names = [self._names[position] for position in positions]
         with self._lock:
             if missing := [name for name in dict.fromkeys(names) if name not in self._decoded]:
                 self._decode(missing)
@@ -118,5 +119,7 @@ class _RowGroups(Store):
                 raise EOFError("rows are missing")
         for name in names:
             type = self._schema.field(name).type
-            chunks = [chunk for piece in pieces for chunk in piece[name].cast(type).chunks]
-            self._decoded[name] = pa.chunked_array(chunks, type)
+            column = pa.chunked_array(
+                [piece[name].chunk(0) for piece in pieces] or [pa.nulls(0, type)]
+            )
+            self._decoded[name] = column if column.type == type else column.cast(type)

@@ -9,9 +9,12 @@ from flamefold.io._convert import Array, concatenate
 from flamefold.io._stores import Column, Store, read_columns, view_columns
 
 
-class Stacked(Store):
+def stacked(parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> list[Column]:
     """Several sets of the same columns, one below the other."""
+    return list(parts[0]) if len(parts) == 1 or not types else _Stacked(parts, types).columns()
 
+
+class _Stacked(Store):
     def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
         self._parts = parts
         self._borders = np.cumsum([0, *(part[0].store.n_rows for part in parts)])

@@ -150,6 +150,8 @@ class ArrowStore(Store):
 
 
 def take_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
+    if column.num_chunks == 1:
+        return column.chunk(0).slice(start, stop - start)
     return concatenate(column.slice(start, stop - start).chunks, column.type)
 
 

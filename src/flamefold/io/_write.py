@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from flamefold._engine.replacing import replacing
+from flamefold.io._batches import Batches
 from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike
 from flamefold.io._table import Table
-from flamefold.io._writers import Batches, write_csv, write_hdf5, write_npz, write_parquet
+from flamefold.io._writers import write_csv, write_hdf5, write_npz, write_parquet
 
 FORMATS = {"parquet": ".parquet", "hdf5": ".h5", "npz": ".npz", "csv": ".csv"}
 WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5, "npz": write_npz, "csv": write_csv}

@@ -4,43 +4,19 @@ import inspect
 import io
 import os
 import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from flamefold.io import _manifest
-from flamefold.io._convert import Array, numpy_dtype
+from flamefold.io._batches import BATCH_BYTES, Batches
+from flamefold.io._convert import DTYPES, Array
 from flamefold.io._table import Table
-from flamefold.io._threads import map_ahead
 
-T = TypeVar("T")
-BATCH_BYTES = 16 * 2**20
-CSV_VALUES = 2**17
-
-
-@dataclass(frozen=True)
-class Batches:
-    """A pass over a table's rows, which tells `progress` the share that is done."""
-
-    table: Table
-    progress: Callable[[float], object] = bool
-
-    def map(self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES) -> Iterator[T]:
-        """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
-        step = max(size // (8 * len(self.table.names)), 1024)
-        return self.ranges(lambda start, stop: prepare(self.table.batch(start, stop)), step, 2)
-
-    def ranges(self, work: Callable[[int, int], T], step: int, threads: int) -> Iterator[T]:
-        n_rows = len(self.table)
-        ranges = [(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
-        results = map_ahead(lambda ends: work(*ends), ranges, threads)
-        for (_, stop), result in zip(ranges, results, strict=True):
-            yield result
-            self.progress(stop / n_rows)
+CSV_VALUES = 2**17  # formatted at a time
 
 
 def write_parquet(rows: Batches, path: Path) -> None:
@@ -182,4 +158,4 @@ def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa
 
 def _dtype(type: pa.DataType) -> str | None:
     """The NumPy type for a plain type, or None for text."""
-    return None if type == pa.string() else numpy_dtype(type).str
+    return None if type == pa.string() else DTYPES.get(type.id, np.dtype(bool)).str

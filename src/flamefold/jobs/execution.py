@@ -164,9 +164,10 @@ class Execution:
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             picture = manifold.gather(job)  # Workers would come to it only after writing.
-            drawing = pool.submit(manifold.draw, picture, folder.new / FIGURE)
+            drawing = picture and pool.submit(picture.draw, folder.new / FIGURE)
             job.data.write(columns, analysed, path, advance)
-            drawing.result()
+            if drawing:
+                drawing.result()
         return columns
 
     def _record(self, table: io.Table, data: Data, steps: list[dict[str, Any]]) -> Summary:

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from flamefold import io
 from flamefold._summaries.moments import Moments
+from flamefold.io._batches import Batches
 from flamefold.io._convert import is_numeric, to_numpy, value_type
-from flamefold.io._writers import Batches
 from flamefold.jobs.progress import printable
 
 Description = dict[str, Any]

@@ -24,6 +24,8 @@ LIBRARIES = ("numpy", "numba", "pyarrow")
 def plain(value: Any) -> Any:
     """What JSON can hold. NaN and infinity become null."""
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind == "f" and np.isfinite(value).all():
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}

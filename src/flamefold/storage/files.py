@@ -80,7 +80,7 @@ def _read(file: IO[bytes]) -> Any:
         unpacked = sum(member.file_size for member in members)
         if unpacked > max(MOST_GROWTH * size, ALWAYS_ALLOWED):
             raise _Refused(
-                f"would unpack to {unpacked:,} bytes, over the limit of {MOST_GROWTH} times its size"
+                f"would unpack to {unpacked} bytes, over the limit of {MOST_GROWTH} times its size"
             )
         with archive.open(MANIFEST) as member:
             manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size))

@@ -134,7 +134,7 @@ def _line_in(block: Block, layout: Layout, row: int) -> int:
 
 def _not_a_number(layout: Layout, line: int, column: int, field: str) -> ValueError:
     remedy = "correct it or leave the field empty (--skip-rows skips lines above the header)"
-    if is_number(field):
+    if is_number(field) and not field.endswith((")", "-")):
         remedy = (
             f"the decimal mark is taken to be {layout.decimal!r}: set it with --decimal, and "
             "save numbers without thousands separators"

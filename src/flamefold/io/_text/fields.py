@@ -10,7 +10,8 @@ import pyarrow as pa
 from flamefold.io._convert import Array
 from flamefold.io._text.blocks import BLANKS, Block
 from flamefold.io._text.header import ragged
-from flamefold.io._text.layout import Layout, unpaired_quote
+from flamefold.io._text.layout import Layout
+from flamefold.io._text.separator import unpaired_quote
 
 NEWLINE, TAB, SPACE, QUOTE = b'\n\t "'
 

@@ -1,24 +1,16 @@
 """Settling a text table's separator, decimal mark, header and first row from its first lines."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
-from flamefold.io._limits import check_width
 from flamefold.io._options import Options
-from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
+from flamefold.io._text.blocks import Block, Record, split_records
 from flamefold.io._text.header import column_names
+from flamefold.io._text.separator import best_split
 from flamefold.io._text.spelling import is_number, is_word
-
-SAMPLE, LONG_LINE = 200, 400  # rows; characters, past which a row counts as several
-MOST_LINES = 25 * SAMPLE  # of those rows and the comments among them
-DELIMITERS = ("\t", ";", "|", ",", BLANKS)
-SPOKEN = {"tab": "\t", "\\t": "\t", "space": BLANKS, "whitespace": BLANKS}
 
 
 @dataclass(frozen=True)
@@ -39,23 +31,12 @@ class Layout:
 
 def settle(path: Path, head: Block, options: Options) -> Layout:
     """Find the layout, or raise if the first lines allow two."""
-    _check_options(options)
-    head = head.from_line((options.skip_rows or 0) + 1)
-    given = SPOKEN.get(options.delimiter or "", options.delimiter)
-    choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
-    present = [d for d in DELIMITERS if d.encode() in head.data] + [BLANKS] * (b"\t" in head.data)
-    absent = [delimiter for delimiter in choices if delimiter not in present]
-    try:  # Separators that do not occur split alike, so one stands for all.
-        samples = {d: _sample(head, d) for d in choices if d not in absent[1:]}
-    except csv.Error as error:
-        raise unpaired_quote(path, error) from None
-    check_width(max((len(r.fields) for s in samples.values() for r in s), default=0), path)
-    fields = {field for sample in samples.values() for record in sample for field in record.fields}
-    numbers = set(filter(is_number, fields))
-    shapes = {d: _shape(sample, d, numbers) for d, sample in samples.items()}
-    delimiter = max(shapes, key=lambda d: (shapes[d].digits, shapes[d].width > 1))
-    width = shapes[delimiter].width
-    records = [record for record in samples[delimiter] if not _is_comment(record, width)]
+    if options.decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
+    if (skipped := options.skip_rows or 0) < 0:
+        raise ValueError(f"--skip-rows must be 0 or more, not {skipped}")
+    delimiter, sample, numbers, width, _ = best_split(path, head.from_line(skipped + 1), options)
+    records = [record for record in sample if not _is_comment(record, width)]
 
     table = [record.fields for record in records if len(record.fields) == width]
     kinds = {cell: 1 if cell in numbers else -is_word(cell) for row in table for cell in row}
@@ -74,7 +55,7 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
             f"{path}: holds no column of numbers; if it should, check --delimiter and --skip-rows"
         )
     rows = records[start:]
-    comments = [r for r in samples[delimiter] if r.line < first_line and _is_comment(r, width)]
+    comments = [r for r in sample if r.line < first_line and _is_comment(r, width)]
     names, titles = column_names(path, records[:start], comments, rows, delimiter, width, options)
 
     whole = [row for row in rows if len(row.fields) == width]
@@ -97,63 +78,12 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     )
 
 
-def unpaired_quote(path: Path, error: csv.Error) -> ValueError:
-    return ValueError(
-        f"{path}, line {error}: a quoted field does not end properly; close the quote, and "
-        "double any quote within it"
-    )
-
-
-def _check_options(options: Options) -> None:
-    delimiter = SPOKEN.get(options.delimiter or "", options.delimiter)
-    if delimiter is not None and not re.fullmatch(r"[\t !$%&*,/:;<=>?@\\^_`|~]", delimiter):
-        raise ValueError(
-            f"--delimiter must be one character such as ',' or ';', 'tab' or 'space', "
-            f"not {delimiter!r}"
-        )
-    if options.decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
-    if (options.skip_rows or 0) < 0:
-        raise ValueError(f"--skip-rows must be 0 or more, not {options.skip_rows}")
-
-
-def _sample(head: Block, delimiter: str) -> list[Record]:
-    """The first rows, and the comments among them."""
-    sample, rows = [], 0
-    for record in islice(split_records(head, delimiter, strict=False), MOST_LINES):
-        sample.append(record)
-        rows += 0 if record.commented else min(1 + len(record.text) // LONG_LINE, 10)
-        if rows >= SAMPLE:
-            break
-    return sample
-
-
 def _is_comment(record: Record, width: int) -> bool:
     """A line that starts with # is a comment, unless it is a whole row such as `#7,300,0.2`."""
     if not record.commented:
         return False
     row = len(record.fields) == width and re.match(r"\s*#[^\s#]", record.text)
     return not (row and any(map(is_number, record.fields)))
-
-
-class _Shape(NamedTuple):
-    width: int  # the number of fields in the lines that hold the most numbers
-    digits: int  # in those lines' numbers; the right separator leaves the most
-
-
-def _shape(sample: list[Record], delimiter: str, numbers: set[str]) -> _Shape:
-    rows = [record.fields for record in sample if not record.commented]
-    if all(map(numbers.isdisjoint, rows)):
-        rows = [record.fields for record in sample]
-    votes: dict[int, int] = {}
-    clean: dict[int, list[str]] = {}
-    for row in rows:
-        found = [field for field in row if field in numbers]
-        votes[len(row)] = votes.get(len(row), 0) + len(found)
-        if not (delimiter == BLANKS and found and re.search("[,;|]", "".join({*row} - numbers))):
-            clean.setdefault(len(row), []).extend(found)
-    width = max(votes, key=votes.__getitem__, default=0)
-    return _Shape(width, sum(map("".join(clean.get(width, ())).lower().count, "0123456789na")))
 
 
 def _holds_numbers(kinds: list[int]) -> bool:

@@ -15,7 +15,8 @@ from flamefold.io._options import Options
 from flamefold.io._table import Origin, Table
 from flamefold.io._text.blocks import Block, read_blocks
 from flamefold.io._text.columns import parse_columns
-from flamefold.io._text.layout import MOST_LINES, settle
+from flamefold.io._text.layout import settle
+from flamefold.io._text.separator import MOST_LINES
 
 HEAD_BLOCKS = 8  # the most that the layout is settled from
 

@@ -8,6 +8,7 @@ _SIGN = "[-+−]?"
 _EXPONENT = "[eEdD][-+−]?[0-9]+"
 _SPECIAL = r"(?i:nan(?:\([a-z0-9_]*\))?|inf|infinity)"
 _GROUPED = "[0-9]{1,3}(?:[,.' \u00a0\u202f][0-9]{3})+(?:[.,][0-9]*)?"
+_ACCOUNTING = r"\([0-9]*\.[0-9]+\)|[0-9]*\.[0-9]+-"
 
 
 def number(marks: str) -> str:
@@ -19,8 +20,8 @@ def number(marks: str) -> str:
     )
 
 
-# What its writer meant as a number, even if it is then refused, as 1,234.5 is.
-NUMBER_LIKE = f"(?:{number('.,')}|{_SIGN}{_GROUPED})"
+# What its writer meant as a number, even if it is then refused, as 1,234.5 and (0.4) are.
+NUMBER_LIKE = f"(?:{number('.,')}|{_SIGN}{_GROUPED}|{_ACCOUNTING})"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
 
 

@@ -34,13 +34,13 @@ def row_formatter(table: Table) -> Callable[[int, int], pa.Buffer]:
     runs: list[Formatter] = []
     for type, run in groupby(table._columns.values(), lambda column: column.type):
         runs.append(partial(_floats if pa.types.is_floating(type) else _others, list(run)))
-    may_be_empty = not any(column.complete for column in table._columns.values())
+    width = len(table.names)
     comma, newline, nothing = text_array([",", "\n", ""])
 
     def lines(start: int, stop: int) -> pa.Buffer:
         *parts, last = (run(start, stop) for run in runs)
         joined = _joined([*parts, _joined([last, nothing], newline)], comma)
-        if may_be_empty:  # A row of nothing would be skipped by readers.
+        if to_numpy(pc.binary_length(joined)).min() == width:  # Readers skip a row of nothing.
             joined = pc.replace_substring_regex(joined, "^(,*\n)$", r'""\1')
         _, offsets, data = joined.buffers()
         return data[: np.frombuffer(offsets, np.int32)[len(joined)]]

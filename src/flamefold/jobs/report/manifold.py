@@ -1,7 +1,7 @@
 """The manifold: a panel for each score, and one for the flagged rows."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -90,14 +90,10 @@ def gather(job: Job) -> Picture | None:
     numeric = [name for name in job.names.analysed if name in job.data.numeric]
     if len(axes := view.axes or numeric[:2]) < 2:
         return None
-    colours, flags = view.colours[-3:], None if view.flags is None else job.labels(view.flags)
+    colours = view.colours[-3:]
+    flags = replace(job.vector(view.flags), dtype=np.dtype(np.int64)) if view.flags else None
     try:
         points = thin(list(map(job.vector, axes)), flags, 2, list(map(job.vector, colours)))
     except NotFiniteError:  # Table transformations leave missing values in place.
         return None
     return Picture(points, list(map(printable, [*axes, *colours])), view.flags)
-
-
-def draw(picture: Picture | None, path: Path) -> None:
-    if picture:
-        picture.draw(path)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from flamefold._engine import warn
 from flamefold.io._errors import listing
+from flamefold.io._names import numbered
 from flamefold.jobs.job import Job, State
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import (
@@ -25,17 +26,13 @@ def count_or_share(key: str, value: Any) -> int | float:
     return value if 0 < real(0)(key, value) < 1 else int(whole(0)(key, value))
 
 
-def numbered(prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{number}" for number in range(1, count + 1)]
-
-
 def most_components(options: Options) -> int:
     wanted, width = options["n_components"], len(options["columns"])
     return min(wanted, width) if isinstance(wanted, int) and wanted else width
 
 
 def _plan(names: Names, options: Options) -> None:
-    names.add(numbered(options["prefix"], most_components(options)))
+    names.add(numbered(most_components(options), options["prefix"]))
     names.decomposed = options["columns"]
 
 
@@ -62,7 +59,7 @@ def pca(
 
     fitted = job.fitted(fit)["pca"]
     scores, kept = fitted.transform(job.rows(columns)), fitted.n_components
-    added = job.add(numbered(prefix, kept), scores)
+    added = job.add(numbered(kept, prefix), scores)
     job.names.decomposed, job.view.axes = columns, [*added, *columns][:2]
     shares = fitted.L[:kept]
     each = f" ({', '.join(f'{share:.1%}' for share in shares)})" * (1 < kept <= 10)

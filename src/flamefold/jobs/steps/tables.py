@@ -1,24 +1,23 @@
 """The table transformations as steps. Their classes, which import scikit-learn, are loaded late."""
 
 import inspect
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Array
-from flamefold.io._convert import is_numeric, to_arrow, to_numpy, value_type
+from flamefold.io._convert import is_numeric, value_type
+from flamefold.io._names import numbered
 from flamefold.jobs import options as kinds
-from flamefold.jobs.data import SPARE, Data, by_name, is_text
+from flamefold.jobs.data import SPARE, is_text
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
 from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
-from flamefold.jobs.steps.components import count_or_share, most_components, numbered
+from flamefold.jobs.steps.components import count_or_share, most_components
+from flamefold.jobs.steps.table_batches import FittingTable, made_columns, result_schema
 
 #: Each one's prefix for the columns that it changes without renaming them, and its purpose.
 KINDS = {
@@ -106,69 +105,10 @@ class TableStep(Step):
 def _plan(kind: str, names: Names, options: Options) -> None:
     if kind == "PrincipalComponents":
         kaiser = {"n_components": 0} if options["criterion"] == "kaiser" else {}
-        names.add(numbered(options["prefix"] + "PC", most_components(options | kaiser)))
+        names.add(numbered(most_components(options | kaiser), options["prefix"] + "PC"))
     elif options["prefix"]:
         names.derive(options["columns"], options["prefix"])
     names.open_ended |= kind in ("Binarize", "AutoTransform")
-
-
-class _Fetched:
-    """A lazy matrix whose rows are brought here a slice at a time."""
-
-    def __init__(self, matrix: Array) -> None:
-        self._matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        return np.asarray(self._matrix[rows])
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """Some of the data as a table to fit on, under the names that the recipe knows."""
-
-    data: Data
-    columns: dict[str, str]
-    with_levels: bool  # Numbers must meet levels of text, which are counted here.
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def matrix(self, names: Sequence[str]) -> Array:
-        matrix = self.data.matrix([self.columns[name] for name in names])
-        return _Fetched(matrix) if self.with_levels else matrix
-
-    def batch(self, start: int, stop: int, names: Sequence[str] | None = None) -> pa.RecordBatch:
-        names = list(names or self.columns)
-        found = self.data.batch(start, stop, [self.columns[name] for name in names])
-        return found.rename_columns(names)
-
-
-def _gaps_and_sizes(batch: pa.RecordBatch, first_row: int) -> list[tuple[bool, bool]]:
-    return [(c.null_count > 0, bool((abs(to_numpy(c) / 2**53) >= 1).any())) for c in batch.columns]
-
-
-def _schema(fitted: Any, table: _Columns) -> pa.Schema:
-    """The results' types in every batch, found from a row with a gap in each column of integers.
-
-    Those that floats would round are spared, unless they do have a gap.
-    """
-    row = by_name(table.batch(0, 1))
-    if integers := [name for name, values in row.items() if pa.types.is_integer(values.type)]:
-        found = table.data.survey(_gaps_and_sizes, [table.columns[name] for name in integers])
-        for name, (has_gap, is_large) in zip(integers, np.any(found, axis=0), strict=True):
-            row[name] = pa.nulls(1, row[name].type) if has_gap or not is_large else row[name]
-    return fitted.transform_batch(pa.record_batch(row), 0).schema
-
-
-def _made(
-    fitted: Any, inputs: list[str], outputs: pa.Schema, batch: pa.RecordBatch, first_row: int
-) -> list[pa.Array]:
-    """The new columns, and a label for each row that is −1 if it is to be removed."""
-    batch = batch.rename_columns(inputs)
-    kept = fitted.kept_rows(batch) if hasattr(fitted, "kept_rows") else None
-    labels = np.zeros(len(batch), np.int8) if kept is None else kept.astype(np.int8) - 1
-    made = fitted.transform_batch(batch, first_row).select(outputs.names).cast(outputs, safe=False)
-    return [*made.columns, to_arrow(labels)]
 
 
 def _content(type: pa.DataType) -> str | None:
@@ -188,7 +128,7 @@ def _transform(
         )
     if "seed" in options:
         options["seed"] = job.seed(options["seed"])
-    table = _Columns(job.data, known, "target" in options)
+    table = FittingTable(job.data, known, "target" in options)
     held = {name: _content(job.data.types[column]) for name, column in known.items()}
     state = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table), "held": held})
     fitted = state["fit"]
@@ -203,8 +143,8 @@ def _transform(
     outputs = [name for name in fitted.get_feature_names_out() if name not in copied]
 
     added = names.add(prefix * (n in changed or kind != "AutoTransform") + n for n in outputs)
-    schema = pa.schema(map(_schema(fitted, table).field, outputs))
-    job.data.extend(partial(_made, fitted, list(known), schema), columns, [*added, SPARE])
+    schema = pa.schema(map(result_schema(fitted, table).field, outputs))
+    job.data.extend(partial(made_columns, fitted, list(known), schema), columns, [*added, SPARE])
     old = [known[name] for name in changed]
     if kind == "PrincipalComponents":  # As with the step PCA, the variables stay the analysed ones.
         job.view.axes = [*added, *old][:2]

@@ -1,0 +1,80 @@
+"""Choosing the separator that makes the best table of a text's first lines."""
+
+import csv
+import re
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from flamefold.io._limits import check_width
+from flamefold.io._options import Options
+from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
+from flamefold.io._text.spelling import is_number
+
+SAMPLE, LONG_LINE = 200, 400  # rows; characters, past which a row counts as several
+MOST_LINES = 25 * SAMPLE  # of those rows and the comments among them
+DELIMITERS = ("\t", ";", "|", ",", BLANKS)
+SPOKEN = {"tab": "\t", "\\t": "\t", "space": BLANKS, "whitespace": BLANKS}
+
+
+class Split(NamedTuple):
+    """The first lines, as one separator splits them."""
+
+    delimiter: str
+    records: list[Record]
+    numbers: set[str]  # those of the fields that are
+    width: int  # the number of fields in the lines that hold the most numbers
+    digits: int  # in those lines' numbers; the right separator leaves the most
+
+
+def best_split(path: Path, head: Block, options: Options) -> Split:
+    given = SPOKEN.get(options.delimiter or "", options.delimiter)
+    if given is not None and not re.fullmatch(r"[\t !$%&*,/:;<=>?@\\^_`|~]", given):
+        raise ValueError(
+            f"--delimiter must be one character such as ',' or ';', 'tab' or 'space', not {given!r}"
+        )
+    choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
+    present = [d for d in DELIMITERS if d.encode() in head.data] + [BLANKS] * (b"\t" in head.data)
+    absent = [delimiter for delimiter in choices if delimiter not in present]
+    try:  # Separators that do not occur split alike, so one stands for all.
+        splits = [_split(path, head, d) for d in choices if d not in absent[1:]]
+    except csv.Error as error:
+        raise unpaired_quote(path, error) from None
+    return max(splits, key=lambda split: (split.digits, split.width > 1))
+
+
+def unpaired_quote(path: Path, error: csv.Error) -> ValueError:
+    return ValueError(
+        f"{path}, line {error}: a quoted field does not end properly; close the quote, and "
+        "double any quote within it"
+    )
+
+
+def _sample(head: Block, delimiter: str) -> list[Record]:
+    """The first rows, and the comments among them."""
+    sample, rows = [], 0
+    for record in islice(split_records(head, delimiter, strict=False), MOST_LINES):
+        sample.append(record)
+        rows += 0 if record.commented else min(1 + len(record.text) // LONG_LINE, 10)
+        if rows >= SAMPLE:
+            break
+    return sample
+
+
+def _split(path: Path, head: Block, delimiter: str) -> Split:
+    records = _sample(head, delimiter)
+    check_width(max((len(record.fields) for record in records), default=0), path)
+    numbers = set(filter(is_number, {field for record in records for field in record.fields}))
+    rows = [record.fields for record in records if not record.commented]
+    if all(map(numbers.isdisjoint, rows)):
+        rows = [record.fields for record in records]
+    votes: dict[int, int] = {}
+    clean: dict[int, list[str]] = {}
+    for row in rows:
+        found = [field for field in row if field in numbers]
+        votes[len(row)] = votes.get(len(row), 0) + len(found)
+        if not (delimiter == BLANKS and found and re.search("[,;|]", "".join({*row} - numbers))):
+            clean.setdefault(len(row), []).extend(found)
+    width = max(votes, key=votes.__getitem__, default=0)
+    digits = sum(map("".join(clean.get(width, ())).lower().count, "0123456789na"))
+    return Split(delimiter, records, numbers, width, digits)
