@@ -11,7 +11,7 @@ import pyarrow as pa
 from flamefold.tables._frames.arrow import kind_of
 from flamefold.tables._frames.frame import Kind
 
-_KINDS = {
+_KINDS: dict[type, Kind] = {
     nw.Float64: Kind.NUMERIC,
     nw.Float32: Kind.NUMERIC,
     nw.Int64: Kind.NUMERIC,
@@ -81,6 +81,14 @@ class Columns:
             return native
         if library.is_polars() and self.types[name] is nw.Object:
             raise ValueError(f"Column {name!r} holds Python objects.")
+        if library.is_polars() and self.types[name] in (
+            nw.Int128,
+            nw.UInt128,
+        ):  # Arrow has neither.
+            narrow = native.cast(library.to_native_namespace().Int64, strict=False)
+            if narrow.null_count() > native.null_count():
+                raise ValueError(f"Column {name!r} has levels that do not fit in 64 bits.")
+            native = narrow
         try:
             if library.is_polars():
                 return pa.chunked_array(native)
