@@ -58,14 +58,19 @@ class _OnPart:
         return self.function(table, self.first_row)
 
 
-def _finished(collections: Any, advance: Advance = bool) -> Any:
-    """Start lazy work, wait for it, and raise its first error. The results stay on the workers."""
-    [started] = dask.persist(collections)
+def _wait(started: Any, advance: Advance = bool) -> None:
+    """Raises the work's first error."""
     futures = distributed.futures_of(started)
     for done, future in enumerate(distributed.as_completed(futures), 1):
         if future.status == "error":
             future.result()
         advance(done / len(futures))
+
+
+def _finished(collections: Any, advance: Advance = bool) -> Any:
+    """Do lazy work. The results stay on the workers."""
+    [started] = dask.persist(collections)
+    _wait(started, advance)
     return started
 
 
@@ -86,6 +91,7 @@ class ClusterData(Data):
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
         self._held: dict[tuple[str, ...], Array] = {}
+        self._started: list[Array] = []  # by the current step, which need not wait for them
 
     def __len__(self) -> int:
         return sum(self._lengths)
@@ -94,7 +100,9 @@ class ClusterData(Data):
     def _lengths(self) -> tuple[int, ...]:
         return tuple(part.length for part in self._parts)
 
-    def warnings(self) -> list[str]:
+    def finish_step(self) -> list[str]:
+        _wait(self._started)
+        self._started.clear()
         found = distributed.get_client().run(Listener.report, on_error="ignore")
         return sorted({message for messages in found.values() for message in messages})
 
@@ -168,7 +176,8 @@ class ClusterData(Data):
         return [found for results in dask.compute(*lists) for found in results]
 
     def hold(self, array: Array) -> Array:
-        return _finished(array)
+        self._started.append(started := array.persist())
+        return started
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
         held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))

@@ -71,8 +71,8 @@ class Data(ABC):
     def numeric(self) -> list[str]:
         return [name for name, type in self.types.items() if is_numeric(type)]
 
-    def warnings(self) -> list[str]:
-        """What other processes have warned of since the last call."""
+    def finish_step(self) -> list[str]:
+        """Wait for the work that other processes still do, and return what they warned of."""
         return []
 
     @abstractmethod
@@ -103,7 +103,7 @@ class Data(ABC):
 
     @abstractmethod
     def hold(self, array: Array) -> Array:
-        """Compute an array now if it is lazy, and keep it."""
+        """Start computing an array if it is lazy, and keep it."""
 
     @abstractmethod
     def add(self, new: Sequence[str], matrix: Array) -> None: ...

@@ -133,6 +133,7 @@ class Execution:
             try:
                 options = call.step.resolved(call.options, job.names)
                 found = dispatched(call.step.run)(job, **options) or {}
+                elsewhere = job.data.finish_step()
             except NotFiniteError as error:
                 raise ValueError(job.explain(error)) from None
             except ValueError as error:
@@ -146,7 +147,7 @@ class Execution:
                     raise
                 cause = f"{call}: {type(error).__name__}: {error}"
                 raise ValueError(f"{self.source}: {ALTERED} ({cause})") from error
-        for message in [*(warning.message for warning in caught), *job.data.warnings()]:
+        for message in [*(warning.message for warning in caught), *elsewhere]:
             self.progress.note(f"{call}: {message}")
         added = job.names.close(call.step.name)
         return {"do": call.step.name, "title": title, "added": added, **found}
