@@ -54,11 +54,13 @@ def parse_columns(
         recent.clear()
 
     def matrices() -> Iterator[Array]:
+        size = 0
         for floats, has_gap, others in map_ahead(partial(_parse, layout, known, rest), blocks):
             lines.block_rows.append(len(floats))
             gaps[has_gap] = True
             recent.extend([others] * bool(rest))
-            if sum(fields.nbytes for fields in recent) > PIECE_BYTES:
+            if (size := size + others.nbytes) > PIECE_BYTES:
+                size = 0
                 flush()
             yield floats
         if recent:
