@@ -17,14 +17,15 @@ from flamefold.io._join import stack
 from flamefold.io._limits import check_width
 from flamefold.io._names import cantera_state, check_distinct
 from flamefold.io._options import Options
-from flamefold.io._scratch import PIECE_BYTES, Scratch
-from flamefold.io._stacked import Stacked
+from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
+from flamefold.io._stacked import stacked
 from flamefold.io._stores import Store, constant, take_rows
 from flamefold.io._table import Origin, Table
 
 
 def read_parquet(path: Path, options: Options) -> list[Table]:
-    with reading(path, "Parquet"), pq.ParquetFile(path) as file:
+    with reading(path, "Parquet"):
+        file = _open(path)
         schema, metadata = file.schema_arrow, file.metadata
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     schema = pa.schema([field.with_type(workable(field.type)) for field in schema], schema.metadata)
@@ -43,7 +44,7 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
         _RowGroups(path.absolute(), run, length, schema, options.scratch).columns()
         for run, length in zip(runs, lengths, strict=True)
     ]
-    columns = Stacked(parts, schema.types).columns() if len(schema) else []
+    columns = stacked(parts, schema.types)
     table = Table(
         dict(zip(schema.names, columns, strict=True)),
         files=(path,),
@@ -53,6 +54,10 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
         return [_manifest.restore(table, manifest, path, plain=False)]
     numeric = [name for name in table.numeric if not name.startswith("__index_level_")]
     return [replace(table, analysed=tuple(cantera_state(numeric) or numeric))]
+
+
+def _open(path: Path) -> pq.ParquetFile:
+    return pq.ParquetFile(pa.BufferReader(map_file(path)), pre_buffer=False)
 
 
 def read_parts(folder: Path, options: Options) -> list[Table]:
@@ -88,6 +93,7 @@ class _RowGroups(Store):
     ) -> None:
         super().__init__(n_rows, schema.types)
         self._path, self._groups, self._schema, self._scratch = path, groups, schema, scratch
+        self._names = schema.names
         self._decoded: dict[str, pa.ChunkedArray] = {}
         self._lock = threading.Lock()
 
@@ -95,7 +101,7 @@ class _RowGroups(Store):
         return _RowGroups, (self._path, self._groups, self.n_rows, self._schema, self._scratch)
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
-        names = [self._schema.field(position).name for position in positions]
+        names = [self._names[position] for position in positions]
         with self._lock:
             if missing := [name for name in dict.fromkeys(names) if name not in self._decoded]:
                 self._decode(missing)
@@ -106,13 +112,14 @@ class _RowGroups(Store):
 
     def _decode(self, names: list[str]) -> None:
         step = max(2 * PIECE_BYTES // (8 * len(names)), 1)
-        options = {"memory_map": True, "pre_buffer": False}
-        with reading(self._path, "Parquet"), pq.ParquetFile(self._path, **options) as file:
-            batches = file.iter_batches(step, self._groups, names)
+        with reading(self._path, "Parquet"):
+            batches = _open(self._path).iter_batches(step, self._groups, names)
             pieces = [self._scratch.keep(pa.Table.from_batches([batch])) for batch in batches]
             if sum(map(len, pieces)) != self.n_rows:
                 raise EOFError("rows are missing")
         for name in names:
             type = self._schema.field(name).type
-            chunks = [chunk for piece in pieces for chunk in piece[name].cast(type).chunks]
-            self._decoded[name] = pa.chunked_array(chunks, type)
+            column = pa.chunked_array(
+                [piece[name].chunk(0) for piece in pieces] or [pa.nulls(0, type)]
+            )
+            self._decoded[name] = column if column.type == type else column.cast(type)

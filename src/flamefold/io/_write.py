@@ -1,15 +1,16 @@
 """Writing a table to a file."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from flamefold._engine.replacing import replacing
+from flamefold.io._batches import Batches
 from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike
 from flamefold.io._table import Table
-from flamefold.io._writers import Batches, write_csv, write_hdf5, write_npz, write_parquet
+from flamefold.io._writers import write_csv, write_hdf5, write_npz, write_parquet
 
 FORMATS = {"parquet": ".parquet", "hdf5": ".h5", "npz": ".npz", "csv": ".csv"}
 WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5, "npz": write_npz, "csv": write_csv}
@@ -45,13 +46,8 @@ def write(
                 f"mask must be {len(table)} booleans, not {mask.dtype} of shape {mask.shape}"
             )
         table = table.take(np.flatnonzero(mask))
-    path.parent.stat()  # so that a missing folder is reported by its own name
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
-    try:
+    with replacing(path) as partial:
         WRITERS[format](Batches(table, progress or bool), partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _choose_format(path: Path, format: str | None) -> str:

@@ -2,44 +2,21 @@
 
 import inspect
 import io
+import os
 import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from flamefold.io import _manifest
-from flamefold.io._convert import Array
+from flamefold.io._batches import BATCH_BYTES, Batches
+from flamefold.io._convert import DTYPES, Array
 from flamefold.io._table import Table
-from flamefold.io._threads import map_ahead
 
-T = TypeVar("T")
-BATCH_BYTES = 16 * 2**20
-
-
-@dataclass(frozen=True)
-class Batches:
-    """A pass over a table's rows, which tells `progress` the share that is done."""
-
-    table: Table
-    progress: Callable[[float], object] = bool
-
-    def map(
-        self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES, threads: int = 2
-    ) -> Iterator[T]:
-        """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
-        n_rows, step = len(self.table), max(size // (8 * len(self.table.names)), 1024)
-
-        def work(start: int) -> T:
-            return prepare(self.table.batch(start, start + step))
-
-        starts = range(0, n_rows, step)
-        for start, prepared in zip(starts, map_ahead(work, starts, threads), strict=True):
-            yield prepared
-            self.progress(min(start + step, n_rows) / n_rows)
+CSV_VALUES = 2**17  # formatted at a time
 
 
 def write_parquet(rows: Batches, path: Path) -> None:
@@ -47,25 +24,28 @@ def write_parquet(rows: Batches, path: Path) -> None:
     import pyarrow.parquet as pq
 
     table = rows.table
-    floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}
+    floats = {name for name, column in table._columns.items() if pa.types.is_floating(column.type)}
     others = sorted({*table.names} - floats)
     # Floats that cannot be null are written faster, as they need no definition levels.
     fields = [
-        field.with_nullable(not (field.name in floats and column.complete))
-        for field, column in zip(table.schema, table._find(table.names), strict=True)
+        pa.field(name, column.type, nullable=not (name in floats and column.complete))
+        for name, column in table._columns.items()
     ]
     schema = pa.schema(fields, {_manifest.KEY: _manifest.describe(table)})
     pages = {"write_batch_size": 2**17, "data_page_size": 2**21}
     if "max_rows_per_page" in inspect.signature(pq.ParquetWriter).parameters:  # in newer pyarrow
         pages["max_rows_per_page"] = 2**18
-    with pq.ParquetWriter(
-        path,
-        schema,
-        use_dictionary=sorted(set(others) - set(table.numeric)),
-        compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
-        write_statistics=others,
-        **pages,
-    ) as file:
+    with (
+        pa.OSFile(os.fsencode(path), "wb") as sink,
+        pq.ParquetWriter(
+            sink,
+            schema,
+            use_dictionary=sorted(set(others) - set(table.numeric)),
+            compression=dict.fromkeys(floats, "none") | dict.fromkeys(others, "snappy"),
+            write_statistics=others,
+            **pages,
+        ) as file,
+    ):
         for batch in rows.map(
             lambda batch: pa.RecordBatch.from_arrays(batch.columns, schema=schema)
         ):
@@ -73,12 +53,12 @@ def write_parquet(rows: Batches, path: Path) -> None:
 
 
 def write_csv(rows: Batches, path: Path) -> None:
-    from flamefold.io._text.writer import check_writable, format_header, format_rows
+    from flamefold.io._text.writer import format_header, row_formatter
 
-    check_writable(rows.table.schema)
+    lines, step = row_formatter(rows.table), max(CSV_VALUES // len(rows.table.names), 1024)
     with path.open("wb") as file:
-        file.write(format_header(rows.table.names))
-        file.writelines(rows.map(format_rows, BATCH_BYTES // 8, threads=8))
+        file.write(format_header(rows.table))
+        file.writelines(rows.ranges(lines, step, threads=8))
 
 
 class _Unfailing(io.FileIO):
@@ -146,7 +126,7 @@ def write_npz(rows: Batches, path: Path) -> None:
     types = [_manifest.plain_type(field) for field in schema]
     with zipfile.ZipFile(path, "w") as archive:
         for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
-            column = Batches(rows.table.keep([name]))
+            column = Batches(Table({name: rows.table._columns[name]}))
             _npz_column(archive, _manifest.member_name(name), column, type)
             rows.progress(done / len(schema))
         with archive.open(f"{_manifest.KEY}.npy", "w") as file:
@@ -165,7 +145,7 @@ def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa
         with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
             np.lib.format.write_array_header_1_0(file, header)
             for piece in column.map(lambda batch: prepare(batch).astype(dtype, copy=False), size):
-                file.write(piece.tobytes())
+                file.write(np.ascontiguousarray(piece).view(np.uint8).data)
 
     dtype, size = _dtype(type), BATCH_BYTES // 4
     if not dtype:
@@ -178,4 +158,4 @@ def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa
 
 def _dtype(type: pa.DataType) -> str | None:
     """The NumPy type for a plain type, or None for text."""
-    return None if type == pa.string() else str(np.dtype(type.to_pandas_dtype()).str)
+    return None if type == pa.string() else DTYPES.get(type.id, np.dtype(bool)).str

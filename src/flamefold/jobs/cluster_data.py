@@ -22,6 +22,7 @@ from flamefold import io
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import Delayed, in_row_chunks, task
 from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
+from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
 
 
@@ -57,14 +58,19 @@ class _OnPart:
         return self.function(table, self.first_row)
 
 
-def _finished(collections: Any, advance: Advance = bool) -> Any:
-    """Start lazy work, wait for it, and raise its first error. The results stay on the workers."""
-    [started] = dask.persist(collections)
+def _wait(started: Any, advance: Advance = bool) -> None:
+    """Raises the work's first error."""
     futures = distributed.futures_of(started)
     for done, future in enumerate(distributed.as_completed(futures), 1):
         if future.status == "error":
             future.result()
         advance(done / len(futures))
+
+
+def _finished(collections: Any, advance: Advance = bool) -> Any:
+    """Do lazy work. The results stay on the workers."""
+    [started] = dask.persist(collections)
+    _wait(started, advance)
     return started
 
 
@@ -85,6 +91,7 @@ class ClusterData(Data):
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
         self._held: dict[tuple[str, ...], Array] = {}
+        self._started: list[Array] = []  # by the current step, which need not wait for them
 
     def __len__(self) -> int:
         return sum(self._lengths)
@@ -92,6 +99,12 @@ class ClusterData(Data):
     @property
     def _lengths(self) -> tuple[int, ...]:
         return tuple(part.length for part in self._parts)
+
+    def finish_step(self) -> list[str]:
+        _wait(self._started)
+        self._started.clear()
+        found = distributed.get_client().run(Listener.report, on_error="ignore")
+        return sorted({message for messages in found.values() for message in messages})
 
     def _placed(self) -> list[tuple[int, _Part]]:
         """Each part, with the number that its first row has now."""
@@ -163,7 +176,8 @@ class ClusterData(Data):
         return [found for results in dask.compute(*lists) for found in results]
 
     def hold(self, array: Array) -> Array:
-        return _finished(array)
+        self._started.append(started := array.persist())
+        return started
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
         held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))

@@ -71,6 +71,10 @@ class Data(ABC):
     def numeric(self) -> list[str]:
         return [name for name, type in self.types.items() if is_numeric(type)]
 
+    def finish_step(self) -> list[str]:
+        """Wait for the work that other processes still do, and return what they warned of."""
+        return []
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -99,7 +103,7 @@ class Data(ABC):
 
     @abstractmethod
     def hold(self, array: Array) -> Array:
-        """Compute an array now if it is lazy, and keep it."""
+        """Start computing an array if it is lazy, and keep it."""
 
     @abstractmethod
     def add(self, new: Sequence[str], matrix: Array) -> None: ...

@@ -5,7 +5,6 @@ import secrets
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from flamefold.jobs import cluster, memory
 from flamefold.jobs.data import Data, LocalData, has_levels
 from flamefold.jobs.folder import Folder, output_folder
 from flamefold.jobs.job import Job
-from flamefold.jobs.model import Model
+from flamefold.jobs.model import ALTERED, Model
 from flamefold.jobs.names import Names, Start
 from flamefold.jobs.options import whole, within
 from flamefold.jobs.progress import choose_progress
@@ -134,6 +133,7 @@ class Execution:
             try:
                 options = call.step.resolved(call.options, job.names)
                 found = dispatched(call.step.run)(job, **options) or {}
+                elsewhere = job.data.finish_step()
             except NotFiniteError as error:
                 raise ValueError(job.explain(error)) from None
             except ValueError as error:
@@ -142,8 +142,13 @@ class Execution:
                 )
                 cause = f" ({caught[0].message})" if caught else ""
                 raise ValueError(f"{call}: {text}{cause}") from None
-        for warning in caught:
-            self.progress.note(f"{call}: {warning.message}")
+            except (LookupError, TypeError, AttributeError) as error:
+                if self.model is None:
+                    raise
+                cause = f"{call}: {type(error).__name__}: {error}"
+                raise ValueError(f"{self.source}: {ALTERED} ({cause})") from error
+        for message in [*(warning.message for warning in caught), *elsewhere]:
+            self.progress.note(f"{call}: {message}")
         added = job.names.close(call.step.name)
         return {"do": call.step.name, "title": title, "added": added, **found}
 
@@ -159,9 +164,11 @@ class Execution:
             ThreadPoolExecutor(1) as pool,
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            drawing = pool.submit(copy_context().run, manifold.draw, job, folder.new / FIGURE)
+            picture = manifold.gather(job)  # Workers would come to it only after writing.
+            drawing = picture and pool.submit(picture.draw, folder.new / FIGURE)
             job.data.write(columns, analysed, path, advance)
-            drawing.result()
+            if drawing:
+                drawing.result()
         return columns
 
     def _record(self, table: io.Table, data: Data, steps: list[dict[str, Any]]) -> Summary:

@@ -2,20 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from flamefold.io._limits import check_width
 from flamefold.io._options import Options
-from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
+from flamefold.io._text.blocks import Block, Record, split_records
 from flamefold.io._text.header import column_names
-from flamefold.io._text.spelling import is_number, is_word, mostly_numbers
-
-SAMPLE = 200  # rows
-DELIMITERS = ("\t", ";", "|", ",", BLANKS)
-SPOKEN = {"tab": "\t", "\\t": "\t", "space": BLANKS, "whitespace": BLANKS}
+from flamefold.io._text.separator import best_split
+from flamefold.io._text.spelling import is_number, is_word
 
 
 @dataclass(frozen=True)
@@ -36,18 +31,20 @@ class Layout:
 
 def settle(path: Path, head: Block, options: Options) -> Layout:
     """Find the layout, or raise if the first lines allow two."""
-    _check_options(options)
-    head = head.from_line((options.skip_rows or 0) + 1)
-    given = SPOKEN.get(options.delimiter or "", options.delimiter)
-    choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
-    samples = {delimiter: _sample(head, delimiter) for delimiter in choices}
-    check_width(max((len(r.fields) for s in samples.values() for r in s), default=0), path)
-    delimiter = max(choices, key=lambda delimiter: _merit(samples[delimiter], delimiter))
-    width = _width(samples[delimiter])
-    records = [record for record in samples[delimiter] if not _is_comment(record, width)]
+    if options.decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
+    if (skipped := options.skip_rows or 0) < 0:
+        raise ValueError(f"--skip-rows must be 0 or more, not {skipped}")
+    delimiter, sample, numbers, width, _ = best_split(path, head.from_line(skipped + 1), options)
+    records = [record for record in sample if not _is_comment(record, width)]
 
     table = [record.fields for record in records if len(record.fields) == width]
-    numeric = [i for i, cells in enumerate(zip(*table, strict=True)) if _holds_numbers(cells)]
+    kinds = {cell: 1 if cell in numbers else -is_word(cell) for row in table for cell in row}
+    numeric = [
+        index
+        for index, cells in enumerate(zip(*table, strict=True))
+        if _holds_numbers([kinds[cell] for cell in cells])
+    ]
     if numeric:
         start = _first_row(records, width, numeric, options.skip_rows is not None)
         first_line = records[start].line
@@ -58,16 +55,16 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
             f"{path}: holds no column of numbers; if it should, check --delimiter and --skip-rows"
         )
     rows = records[start:]
-    comments = [r for r in samples[delimiter] if r.line < first_line and _is_comment(r, width)]
+    comments = [r for r in sample if r.line < first_line and _is_comment(r, width)]
     names, titles = column_names(path, records[:start], comments, rows, delimiter, width, options)
 
     whole = [row for row in rows if len(row.fields) == width]
     fractions = [
-        (row.line, index, row.fields[index].strip())
+        (row.line, index, cell.strip())
         for index in numeric
-        if mostly_numbers([row.fields[index] for row in whole])
+        if sum(kinds[row.fields[index]] for row in whole) >= 0
         for row in whole
-        if re.search("[.,]", row.fields[index]) and is_number(row.fields[index])
+        if kinds[cell := row.fields[index]] > 0 and ("." in cell or "," in cell)
     ]
     return Layout(
         path,
@@ -81,35 +78,6 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     )
 
 
-def _check_options(options: Options) -> None:
-    delimiter = SPOKEN.get(options.delimiter or "", options.delimiter)
-    if delimiter is not None and not re.fullmatch(r"[\t !$%&*,/:;<=>?@\\^_`|~]", delimiter):
-        raise ValueError(
-            f"--delimiter must be one character such as ',' or ';', 'tab' or 'space', "
-            f"not {delimiter!r}"
-        )
-    if options.decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
-    if (options.skip_rows or 0) < 0:
-        raise ValueError(f"--skip-rows must be 0 or more, not {options.skip_rows}")
-
-
-def _sample(head: Block, delimiter: str) -> list[Record]:
-    """The first rows, and the comments among them."""
-    sample, rows = [], 0
-    for record in islice(split_records(head, delimiter, strict=False), 25 * SAMPLE):
-        sample.append(record)
-        rows += not record.commented
-        if rows == SAMPLE:
-            break
-    return sample
-
-
-def _uncommented(sample: list[Record]) -> list[Record]:
-    rows = [record for record in sample if not record.commented]
-    return rows if any(is_number(f) for record in rows for f in record.fields) else sample
-
-
 def _is_comment(record: Record, width: int) -> bool:
     """A line that starts with # is a comment, unless it is a whole row such as `#7,300,0.2`."""
     if not record.commented:
@@ -118,30 +86,12 @@ def _is_comment(record: Record, width: int) -> bool:
     return not (row and any(map(is_number, record.fields)))
 
 
-def _width(sample: list[Record]) -> int:
-    """The number of fields in the lines that hold the most numbers."""
-    votes: Counter[int] = Counter()
-    for record in _uncommented(sample):
-        votes[len(record.fields)] += sum(map(is_number, record.fields))
-    return max(votes, key=votes.__getitem__, default=0)
-
-
-def _merit(sample: list[Record], delimiter: str) -> tuple[int, bool]:
-    """The right separator leaves the most digits in fields that are numbers."""
-    digits, width = 0, _width(sample)
-    for record in _uncommented(sample):
-        numbers = [field for field in record.fields if is_number(field)]
-        words = "".join(set(record.fields).difference(numbers))
-        other_separator = delimiter == BLANKS and re.search("[,;|]", words)
-        if len(record.fields) == width and not other_separator:
-            digits += len(re.sub("[^0-9na]", "", "".join(numbers).lower()))
-    return digits, width > 1
-
-
-def _holds_numbers(cells: Sequence[str]) -> bool:
-    """Whether numbers are in the majority below the words at the column's top."""
-    first = next((index for index, cell in enumerate(cells) if is_number(cell)), len(cells))
-    return mostly_numbers(cells[first:]) and first <= max(len(cells) // 2, 8)
+def _holds_numbers(kinds: list[int]) -> bool:
+    """Whether numbers (1) are no fewer than words (−1), below the words at a column's top."""
+    if 1 not in kinds:
+        return False
+    first = kinds.index(1)
+    return sum(kinds[first:]) >= 0 and first <= max(len(kinds) // 2, 8)
 
 
 def _first_row(records: list[Record], width: int, numeric: list[int], told: bool) -> int:
@@ -166,8 +116,8 @@ def _decimal(path: Path, fractions: list[tuple[int, int, str]], delimiter: str) 
     """The mark that the numbers use. In 1,234 (or 1.234 among semicolons) it could be either."""
     grouped = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
     if clear := [text for _, _, text in fractions if not grouped.fullmatch(text)]:
-        marks = Counter(re.findall("[.,]", text)[-1] for text in clear)
-        return str(marks.most_common(1)[0][0])
+        marks = Counter("." if text.rfind(".") > text.rfind(",") else "," for text in clear)
+        return marks.most_common(1)[0][0]
     for line, _, text in fractions:
         if "," in text or delimiter == ";":
             raise ValueError(
