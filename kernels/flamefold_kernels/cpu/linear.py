@@ -114,11 +114,7 @@ def crossed_sums(
             for row in range(0, rows, LANES):
                 if column % 2:
                     _fetch_ahead(block, start + row, column)
-                x = (
-                    load_down(block, (start + row, column))
-                    if in_place
-                    else load(tile, (column, row))
-                )
+                x = load(block, (start + row, column)) if in_place else load(tile, (column, row))
                 root = splat(1.0) if weights is None else load(roots, (0, row))
                 x = where(root, x, shift)
                 low, high = minimum(x, low), maximum(x, high)
@@ -187,7 +183,7 @@ def project(
             _fill(tile, block, row, LANES, center)
         for column in range(width):
             _fetch_ahead(block, row, column)
-            x = load_down(block, (row, column)) if in_place else load(tile, (column, 0))
+            x = load(block, (row, column)) if in_place else load(tile, (column, 0))
             store(tile, (column, 0), x - center[column])
         squares = splat(0.0)
         for group in range(groups):

@@ -49,18 +49,20 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[A
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The float64 values that follow each other in memory from `array[index]` on."""
+    """The floats that follow each other in memory from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, _ = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(pointer, IR_VECTOR.as_pointer()), align=1)
+        kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        values = builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
+        return builder.fpext(values, IR_VECTOR)
 
     return vector(array, index), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """The reverse of `load`."""
+    """The reverse of `load`, for float64."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer, _ = _address(context, builder, signature, values)
