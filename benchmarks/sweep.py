@@ -70,6 +70,10 @@ def cases():
             yield rows, width, case, convert(X)
         for case, change in KINDS.items() if rows * width < 5 * 10**7 else ():
             yield rows, width, case, change(X, np.random.default_rng(2))
+    # Only in float32 do the peers' copies of this much fit in memory.
+    X = (manifold(10**7, 50) + 1.5).astype(np.float32)
+    X += np.random.default_rng(1).standard_normal(X.shape, np.float32) / 1000
+    yield *X.shape, "float32", X
 
 
 def growth(call):

@@ -3,16 +3,16 @@
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.mapping import STRETCH, Settings, by_column, deliver, streams
+from flamefold_kernels.cpu.mapping import Settings, by_column
 from flamefold_kernels.cpu.memory import (
     Validity,
-    end_streaming,
     load_across,
     prefetch,
     store_down,
     valid_bits,
 )
 from flamefold_kernels.cpu.simd import LANES, at_most, where_set
+from flamefold_kernels.cpu.streaming import STRETCH, deliver, end_streaming, streams
 
 
 @part

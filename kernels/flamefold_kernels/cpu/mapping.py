@@ -6,30 +6,12 @@ import numpy as np
 from numba import njit
 
 from flamefold_kernels.compiling import Array, part
-from flamefold_kernels.cpu.memory import end_streaming, prefetch, stream_line
+from flamefold_kernels.cpu.memory import prefetch
+from flamefold_kernels.cpu.streaming import STRETCH, deliver, end_streaming, streams
 
 Settings = tuple[float, float, float, float]
 
-STRETCH = 128  # values that are streamed at a time
 FOLD = 512  # Short rows are laid end to end until they are about this long.
-LONG_BYTES = 2**22
-
-
-@part
-def streams(out: Array, columns: int) -> bool:
-    """Whether to write one of so many columns past the cache, which saves reading it first."""
-    return bool(columns * len(out) * out.itemsize >= LONG_BYTES and out.ctypes.data % 64 == 0)
-
-
-@part
-def deliver(values: Array, out: Array, start: int, streaming: bool) -> None:
-    """Copy a stretch into a column from `start` on, as far as the column goes."""
-    stretch, per_line = out[start : start + STRETCH], 64 // out.itemsize
-    streamed = len(stretch) - len(stretch) % per_line if streaming else 0
-    for place in range(0, streamed, per_line):
-        stream_line(stretch, values, place)
-    for place in range(np.uint64(streamed), np.uint64(len(stretch))):
-        stretch[place] = values[place]
 
 
 @part

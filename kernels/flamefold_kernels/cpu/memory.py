@@ -240,32 +240,3 @@ def turn(typing: Any, block: Any, index: Any, tile: Any, place: Any) -> Any:
             target = _moved(builder, target, onward)
 
     return types.void(block, index, tile, place), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def stream_line(typing: Any, target: Any, source: Any, index: Any) -> Any:
-    """Copy a cache line of a vector straight to memory. `target[index]` must start a line."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        line = ir.VectorType(ir.IntType(64), 8).as_pointer()
-        to, start = (
-            builder.bitcast(
-                builder.gep(context.make_array(kind)(context, builder, array).data, values[2:]),
-                line,
-            )
-            for kind, array in zip((target, source), values, strict=False)
-        )
-        written = builder.store(builder.load(start, align=1), to, align=64)
-        written.set_metadata("nontemporal", builder.module.add_metadata([IR_LANE(1)]))
-
-    return types.void(target, source, types.intp), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def end_streaming(typing: Any) -> Any:
-    """Wait until other threads can see what `stream_line` wrote."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.fence("seq_cst")
-
-    return types.void(), emit

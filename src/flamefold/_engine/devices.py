@@ -21,6 +21,13 @@ Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
+HUGE_PAGE = 2**21
+
+
+def _on_huge_pages(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that no small page has a part of. Those are many times slower to touch first."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 2 * HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % HUGE_PAGE)
 
 
 class Host:
@@ -57,7 +64,7 @@ class Host:
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
         size, folder = math.prod(shape) * np.dtype(dtype).itemsize, settings.scratch()
         if folder is None or size < SCRATCH_BYTES:
-            return np.empty(shape, dtype)
+            return np.empty(shape, dtype) if size < 16 * HUGE_PAGE else _on_huge_pages(shape, dtype)
         with tempfile.TemporaryFile(dir=folder) as file:
             if hasattr(os, "posix_fallocate"):  # A full disk is then an error, and not a SIGBUS.
                 os.posix_fallocate(file.fileno(), 0, size)

@@ -7,12 +7,12 @@ offsets are exact whatever the ratio of range to bandwidth.
 """
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from flamefold._engine import Array, Rows, beside, device_of, kernel, namespace, to_host
+from flamefold._summaries.counts import Counts
 
 TERMS = 16  # With cells at most WIDEST bandwidths wide, these leave a relative error under 1e-12.
 WIDEST = 0.4
@@ -23,28 +23,14 @@ MOST_CELLS = 2**15  # Beyond this many, sorting the values is quicker than searc
 _cell_moments, _translate, evaluate = map(kernel, ("cell_moments", "translate", "evaluate"))
 
 
-@dataclass(frozen=True)
-class _Occupied:
-    """Cells in order, or None once there are too many."""
-
-    cells: np.ndarray | None
-
-    def __add__(self, other: "_Occupied") -> "_Occupied":
-        if self.cells is None or other.cells is None:
-            return _Occupied(None)
-        cells = np.union1d(self.cells, other.cells)
-        return _Occupied(cells if len(cells) <= MOST_CELLS else None)
-
-
 def cells_of(x: Array, per_unit: float) -> Array:
     xp = namespace(x)
     return xp.round(xp.astype(x, xp.float64, copy=False) * per_unit)
 
 
-def _outlying(x: Array, per_unit: float, first: float, last: float) -> _Occupied:
+def _outlying(x: Array, per_unit: float, first: float, last: float) -> Counts:
     cells = cells_of(x, per_unit)
-    cells = namespace(x).unique_values(cells[(cells < first) | (cells > last)])
-    return _Occupied(np.sort(to_host(cells)) if cells.shape[0] <= MOST_CELLS else None)
+    return Counts.of(cells[(cells < first) | (cells > last)], MOST_CELLS)
 
 
 def _operators(ratio: float) -> np.ndarray:
@@ -127,15 +113,16 @@ def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float)
     operators = _operators(1 / per_unit / bandwidth)
     lowest, middle, highest = np.rint(np.array([low, mean, high]) * per_unit).tolist()
     first, last = max(lowest, middle - CORE), min(highest, middle + CORE)
-    occupied = _Occupied(np.unique(first + np.arange(last - first + 1)))
+    occupied = Counts.of(first + np.arange(last - first + 1), MOST_CELLS)
     if first > lowest or last < highest:
         occupied += x.reduce(_outlying, per_unit, first, last)
-    if occupied.cells is None and x.lazy:
+    if not occupied.complete and x.lazy:
         from flamefold._summaries import gauss_on_cluster
 
         return gauss_on_cluster.kernel_sums(x, per_unit, operators)
-    if (cells := occupied.cells) is None:
+    if not occupied.complete:
         return _sums_by_sorting(x, per_unit, operators)
+    cells = occupied.values
     anchor = first - float(np.searchsorted(cells, first))
     taylor = polynomials(x.reduce(_host_moments, per_unit, cells, anchor), cells, operators)
     return x.map(evaluate, taylor, per_unit, cells, anchor, dtype=np.float64)

@@ -1,7 +1,5 @@
 """Which labels a vector has, how often, and renumbering them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from flamefold._engine import (
@@ -21,41 +19,20 @@ from flamefold._engine import (
 from flamefold._engine.callers import is_lazy
 from flamefold._engine.rows import numpy_dtype
 from flamefold._summaries.categories import look_up
+from flamefold._summaries.counts import Counts
 
 SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for.
 
 
-@dataclass(frozen=True)
-class Census:
-    """The labels that occur, in order, and the number of rows with each."""
-
-    labels: np.ndarray
-    counts: np.ndarray
-
-    def __add__(self, other: "Census") -> "Census":
-        if np.array_equal(self.labels, other.labels):
-            return Census(self.labels, self.counts + other.counts)
-        labels = np.union1d(self.labels, other.labels)
-        counts = np.zeros(len(labels), np.int64)
-        for part in (self, other):
-            counts[np.searchsorted(labels, part.labels)] += part.counts
-        return Census(labels, counts)
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-
-def _count(block: Array) -> Census:
+def _count(block: Array) -> Counts:
     xp = namespace(block)
     if int(xp.min(block)) >= 0 and (top := int(xp.max(block))) < SMALL:
         counts = count_labels(block, top + 1)
-        return Census(np.flatnonzero(counts), counts[counts > 0])
-    labels, counts = map(to_host, xp.unique_counts(block))
-    order = np.argsort(labels)
-    return Census(labels[order], counts[order])
+        return Counts(np.flatnonzero(counts), counts[counts > 0])
+    return Counts.of(block)
 
 
-def census(labels: Rows) -> Census:
+def census(labels: Rows) -> Counts:
     return labels.reduce(_count, fewest=CHEAP // 4)
 
 
@@ -73,12 +50,12 @@ def relabel(labels: Rows, old: np.ndarray, new: np.ndarray) -> Rows:
     return labels.map(_relabel, None, table, fewest=CHEAP // 4)
 
 
-def consecutive(labels: Rows) -> tuple[Rows, Census]:
+def consecutive(labels: Rows) -> tuple[Rows, Counts]:
     """The labels renumbered from 0 without gaps (themselves, if they are), and their census."""
     found = census(labels)
-    if found.labels[0] == 0 and found.labels[-1] == len(found) - 1:
+    if found.values[0] == 0 and found.values[-1] == len(found) - 1:
         return labels, found
-    return relabel(labels, found.labels, np.arange(len(found))), found
+    return relabel(labels, found.values, np.arange(len(found))), found
 
 
 def as_row_numbers(indices: ArrayLike, name: str, rows: int) -> Array:

@@ -111,7 +111,7 @@ class Job:
     def levels(self, column: str) -> list[Any]:
         """The values that occur among a column's labels, in order."""
         if not is_text(self.data.types[column]):
-            return list(census(self.labels(column)).labels.tolist())
+            return list(census(self.labels(column)).values.tolist())
         return sorted(set().union(*self.data.survey(_texts, [column])) - {None})
 
     def held(self, values: Rows | Array) -> Rows:

@@ -17,7 +17,8 @@ from flamefold._engine import (
     warn,
 )
 from flamefold._summaries.bins import bin_labels
-from flamefold._summaries.labels import Census, census, consecutive, relabel
+from flamefold._summaries.counts import Counts
+from flamefold._summaries.labels import census, consecutive, relabel
 from flamefold.preprocess import borders as place
 
 
@@ -27,23 +28,23 @@ def _if_weighted(labels: Array, out: Array, weights: Array) -> None:
 
 def occupied_bins(
     vector: Rows, borders: np.ndarray, verbose: bool, weights: Rows | None = None
-) -> tuple[Rows, Census]:
+) -> tuple[Rows, Counts]:
     """Consecutive labels, and the bins that they stand for. Only rows with weight occupy a bin."""
     labels = bin_labels(vector, borders)
     if weights is None:
         labels, occupied = consecutive(labels)
     else:
-        found, everyone = census(labels.map(_if_weighted, weights)), census(labels).labels
-        occupied = Census(found.labels[found.labels >= 0], found.counts[found.labels >= 0])
-        places = np.searchsorted(occupied.labels, everyone)
-        labels = relabel(labels, everyone, np.where(np.isin(everyone, occupied.labels), places, -1))
+        found, everyone = census(labels.map(_if_weighted, weights)), census(labels).values
+        occupied = Counts(found.values[found.values >= 0], found.counts[found.values >= 0])
+        places = np.searchsorted(occupied.values, everyone)
+        labels = relabel(labels, everyone, np.where(np.isin(everyone, occupied.values), places, -1))
     if empty := len(borders) - 1 - len(occupied):
         warn(
             f"{empty} of {len(borders) - 1} bins are empty, so the others are renumbered from 0 to "
             f"{len(occupied) - 1} and no longer match the borders one to one."
         )
     if verbose:
-        for label, (i, count) in enumerate(zip(occupied.labels, occupied.counts, strict=True)):
+        for label, (i, count) in enumerate(zip(occupied.values, occupied.counts, strict=True)):
             print(f"Bin {label}: {count} rows from {borders[i]:.6g} to {borders[i + 1]:.6g}")
     return labels, occupied
 

@@ -25,7 +25,7 @@ from flamefold._summaries.labels import census, consecutive, relabel
 def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]:
     """Renumber the labels from 0 without gaps, in their order. Also returns how many there are."""
     labels = as_integers(idx, "idx")
-    old = census(labels).labels
+    old = census(labels).values
     if verbose:
         print(f"{len(old)} clusters, labelled {old[0]} to {old[-1]}, are now 0 to {len(old) - 1}.")
     return relabel(labels, old, np.arange(len(old))).result(), len(old)
@@ -35,7 +35,7 @@ def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]
 def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
     """Replace each label that is a key with its value, all at once: swap or merge clusters."""
     labels = as_integers(idx, "idx")
-    old = census(labels).labels
+    old = census(labels).values
     if not isinstance(dictionary, Mapping):
         raise ValueError("dictionary must be a dict from old labels to new ones.")
     new = dict(zip(old.tolist(), old.tolist(), strict=True))
@@ -58,7 +58,7 @@ def get_centroids(X: ArrayLike, idx: ArrayLike, *, weights: ArrayLike | None = N
     rows = as_rows(X)
     labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
     summary = binned_moments(rows, labels, len(found), as_weights(weights, rows))
-    if len(empty := found.labels[summary.weight[:, 0] == 0]):
+    if len(empty := found.values[summary.weight[:, 0] == 0]):
         warn(f"The weights are all zero in clusters {empty.tolist()}, whose centroids are NaN.")
     return rows.caller.copy(np.where(summary.weight > 0, summary.mean, np.nan))
 

@@ -61,7 +61,7 @@ class ConditionalStatistics(ReadOnly):
         summary = binned_moments(rows, labels, len(occupied), weights)
         self.idx = rows.caller.export(labels.data)
         self.borders: list[float] = borders.tolist()
-        self.centroids: list[float] = (borders[:-1] / 2 + borders[1:] / 2)[occupied.labels].tolist()
+        self.centroids: list[float] = (borders[:-1] / 2 + borders[1:] / 2)[occupied.values].tolist()
         self.counts = rows.caller.copy(occupied.counts)
         (
             self.conditional_mean,

@@ -53,7 +53,7 @@ class _Clustered:
             )
         length = len(self.labels)
         self.vectors = [as_vector(v, name, length=length) for name, v in coordinates.items()]
-        self.names = (found.labels + (not from_zero)).tolist()
+        self.names = (found.values + (not from_zero)).tolist()
 
     def drawing(
         self,

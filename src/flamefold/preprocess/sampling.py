@@ -77,7 +77,7 @@ class DataSampler:
         found = census(labels)
         if self._idx_test is not None:
             as_row_numbers(self._idx_test, "idx_test", len(labels))
-        self._labels = relabel(labels, found.labels, np.arange(len(found)))
+        self._labels = relabel(labels, found.values, np.arange(len(found)))
         self._sizes = found.counts
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Array, Rows, beside, device_of, namespace, to_host
-from flamefold._summaries.categories import count_values
+from flamefold._summaries.counts import count_values
 from flamefold._summaries.draws import KEYS, row_keys
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import quantiles

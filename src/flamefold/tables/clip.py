@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import Array, accelerated, beside, integer, namespace, number
-from flamefold._summaries.categories import too_few_values
+from flamefold._summaries.counts import too_few_values
 from flamefold.tables._base import Learned, Transformation, Usage
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES

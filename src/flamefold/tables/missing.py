@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
-from flamefold._summaries.categories import count_values, fill_missing
+from flamefold._summaries.categories import fill_missing
+from flamefold._summaries.counts import count_values
 from flamefold._summaries.moments import Moments
 from flamefold.tables import _distribution
 from flamefold.tables._base import LABELS, NUMERIC, Learned, Transformation, Usage, by_column

@@ -109,7 +109,7 @@ def flip_clusters(
 ) -> None:
     """Add the labels with each one that is a key replaced by its value."""
     labels = job.labels(idx)
-    present = census(labels).labels.tolist()
+    present = census(labels).values.tolist()
     changes = job.fitted(lambda: _all_present(dictionary, present))["dictionary"]
     job.add(
         [name], preprocess.flip_clusters(labels, {k: changes[k] for k in present if k in changes})

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import Array, Rows, as_rows, namespace
-from flamefold._summaries.categories import count_values, encode, look_up
+from flamefold._summaries.categories import encode, look_up
+from flamefold._summaries.counts import count_values
 from flamefold.preprocess.columns import copy_columns, take_columns
 from flamefold.tables._frames.frame import CODES, Column, Computed, Editable, Kind
 
