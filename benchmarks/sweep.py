@@ -52,7 +52,7 @@ def seconds(call, X, patience=np.inf):
     """The best round. The first may compile, so there are more unless it tried the patience."""
     times = []
     while not times or (
-        times[0] < patience and (sum(times[1:]) < 0.01 or (len(times) < 4 and sum(times) < 0.3))
+        times[0] < patience and (sum(times[1:]) < 0.01 or (len(times) < 4 and sum(times) < 2))
     ):
         start = time.perf_counter()
         result = call(X)
@@ -77,11 +77,11 @@ def cases():
 
 
 def growth(call):
-    """How much the time and the peak memory grow from 3e5 rows to 3e6."""
+    """How much the time and the peak memory grow from 2e6 rows to 2e7, both beyond the cache."""
     found = []
-    for rows in (3 * 10**5, 3 * 10**6):
+    for rows in (2 * 10**6, 2 * 10**7):
         X = manifold(rows, 3) + 1.5
-        taken = seconds(call, X)
+        taken = seconds(call, X, patience=2)
         tracemalloc.start()
         call(X)
         found.append((taken, tracemalloc.get_traced_memory()[1]))

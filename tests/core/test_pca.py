@@ -143,9 +143,6 @@ def test_karhunen_loeve_of_one_sample():
     assert_array_equal(karhunen_loeve([[1], [2]], 1).result, [[1], [2]])
 
 
-def test_a_pickle_leaves_out_the_rows():
-    pca = PCA(X := correlated(5000, 3))
-    assert pca.X_cs.shape == X.shape
-    pickled = pickle.dumps(pca)
-    assert len(pickled) < X.nbytes / 10
-    assert_allclose(pickle.loads(pickled).transform(X), pca.transform(X))
+def test_a_pickle_is_a_whole_copy():
+    pca = PCA(correlated(50, 3))
+    assert_allclose(pickle.loads(pickle.dumps(pca)).X_cs, pca.X_cs)

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -40,3 +42,12 @@ def test_a_sparse_column_is_refused():
 def test_what_would_come_back_changed_is_not_saved(value, tmp_path):
     with pytest.raises(ValueError, match="cannot be saved"):
         save(value, tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("kind", [int, float, Decimal])
+def test_numbers_that_are_python_objects(kind):
+    X = pd.DataFrame({"a": [kind(1), pd.NA, kind(3)], "b": [None, kind(4), kind(2)]}, dtype=object)
+    assert tables.ReplaceMissing().fit_transform(X).to_dict("list") == {
+        "a": [1, 2, 3],
+        "b": [3, 4, 2],
+    }

@@ -88,11 +88,12 @@ def fill_nulls(values: Array, out: Array, valid: Validity, fill: float) -> None:
 def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
     """Write each row times its factor. Returns whether all that it wrote is finite."""
     finite = True
-    if block.shape[1] < 4 or block.strides[0] <= block.strides[1]:
+    if out.strides[0] == out.itemsize:
         for column in range(block.shape[1]):
-            for row in range(len(block)):
-                out[row, column] = block[row, column] * factors[row]
-                finite &= np.isfinite(out[row, column])
+            x, y = np.ascontiguousarray(block[:, column]), np.ascontiguousarray(out[:, column])
+            for row in range(len(x)):
+                y[row] = x[row] * factors[row]
+                finite &= np.isfinite(y[row])
     else:
         for row in range(len(block)):
             for column in range(block.shape[1]):

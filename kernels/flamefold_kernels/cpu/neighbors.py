@@ -52,14 +52,14 @@ def _scan(queries: Array, leaf: int, points: Array, other: int, worst: Vector, f
 
 
 @part
-def _keep(found: Array, count: int, best: Array) -> None:
-    """Merge what was found into each lane's sorted best, two candidates at a time."""
+def _keep(found: Array, count: int, best: Array, ranks: int) -> None:
+    """Merge what was found into the first ranks of each lane's sorted best, two at a time."""
     store(found, (count, 0), splat(np.inf))
     for first in range(0, count, 2):
         a, b = load(found, (first, 0)), load(found, (first + 1, 0))
         low, high = minimum(a, b), maximum(a, b)
         last = before = splat(0.0)
-        for rank in range(len(best)):
+        for rank in range(ranks):
             kept = load(best, (rank, 0))
             newcomer = minimum(maximum(low, last), maximum(high, before))
             store(best, (rank, 0), minimum(newcomer, kept))
@@ -108,7 +108,7 @@ def search(
         real = fma(load(queries, (leaf, 0, 0)), 0.0, 1.0)
         for rank in range(count):
             store(best, (rank, 0), where(real, np.inf, 0.0))
-        low, high, top = 0, len(points), 0
+        low, high, top, met = 0, len(points), 0, 0
         while own and high - low > 1:  # Start at home, with the path's siblings still to visit.
             middle = (low + high) // 2
             left = leaf < middle
@@ -119,7 +119,9 @@ def search(
         while top >= 0:
             worst = load(best, (count - 1, 0))
             if high - low == 1:
-                _keep(found, _scan(queries, leaf, points, low, worst, found), best)
+                wanted = _scan(queries, leaf, points, low, worst, found)
+                met += wanted
+                _keep(found, wanted, best, min(met, count))
                 worst = load(best, (count - 1, 0))
             else:
                 middle = (low + high) // 2

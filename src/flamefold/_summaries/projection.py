@@ -13,14 +13,22 @@ _project = kernel("project")
 def project_block(
     block: Array, out: Array, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray, norm: bool
 ) -> bool:
-    """Write (block − center) @ matrix.T + offset, or the length of each row of that product."""
+    """Write (block − center) @ matrix.T + offset, or the length of each row of that product.
+
+    For lengths, the matrix must be zero under its diagonal.
+    """
     if min(matrix.shape) < BLAS_WIDTH and max(matrix.shape) < 32 * BLAS_WIDTH:
         return bool(_project(block, out, center, matrix, offset, norm))
-    xp = namespace(block)
-    product = (block - beside(block, center)) @ beside(block, matrix).T
-    value = (
-        xp.sqrt(xp.vecdot(product, product))[:, None] if norm else product + beside(block, offset)
-    )
+    xp, deviations, matrix = namespace(block), block - beside(block, center), beside(block, matrix)
+    if norm:
+        squares = 0.0
+        for first in range(0, matrix.shape[0], BLAS_WIDTH):
+            panel = matrix[first : min(first + BLAS_WIDTH, matrix.shape[0]), first:]
+            product = deviations[:, first:] @ panel.T
+            squares = squares + xp.vecdot(product, product)
+        value = xp.sqrt(squares)[:, None]
+    else:
+        value = deviations @ matrix.T + beside(block, offset)
     out[...] = xp.astype(value, out.dtype, copy=False)
     return all_finite(out)
 
@@ -51,8 +59,6 @@ def project(
 
 def projected_length(rows: Rows, center: np.ndarray, matrix: np.ndarray, dtype: Any) -> Rows:
     """The length of each row of (rows − center) @ matrix, as a matrix of one column."""
-    if min(matrix.shape) >= BLAS_WIDTH:
-        return _mapped(rows, center, matrix, np.zeros(matrix.shape[1]), True, dtype)
-    # A rotation keeps lengths, and this one makes half of the matrix zero, which the loop skips.
+    # A rotation keeps lengths, and this one makes half of the matrix zero.
     triangle: Any = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
     return _mapped(rows, center, triangle.T, np.zeros(len(triangle)), True, dtype)

@@ -15,6 +15,7 @@ from flamefold._summaries.windows import Sample, Window, tally, thin_samples
 
 SAMPLE = 2**14  # The most values to sample from a window, and the fewest that are taken whole.
 WHOLE = 2**24  # The most values that one pass takes whole, over all its windows.
+MANY_RANKS = 16
 
 
 def _by_sorting(block: Array, ranks: np.ndarray) -> np.ndarray:
@@ -29,7 +30,8 @@ def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray
     `ranks` has a row for each, with one entry for all the columns or one for each.
     """
     ranks = np.broadcast_to(ranks, (len(ranks), rows.width))
-    if weights is None and len(rows) <= SAMPLE and len(rows) * rows.width <= WHOLE:
+    sorting_pays = len(rows) <= SAMPLE or len(ranks) > MANY_RANKS
+    if weights is None and sorting_pays and len(rows) * rows.width <= WHOLE:
         return rows.whole(_by_sorting, ranks).astype(np.float64)
     found, whole = np.empty(ranks.shape), max(WHOLE // (rows.width * len(ranks)), SAMPLE)
     thin = -(-len(rows) // int(min(SAMPLE, len(rows) ** (2 / 3))))

@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from flamefold import io
 from flamefold._engine import Array, Rows
-from flamefold._engine.cluster import Delayed, in_row_chunks, task
+from flamefold._engine.cluster import Delayed, in_row_chunks, joined, task
 from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
 from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
@@ -121,8 +121,7 @@ class ClusterData(Data):
         return [self._task(function, columns, *placed) for placed in self._placed()]
 
     def _joined(self, pieces: Sequence[Delayed], row: tuple[int, ...], dtype: Any) -> Array:
-        sizes = zip(pieces, self._lengths, strict=True)
-        return da.concatenate([da.from_delayed(p, (length, *row), dtype) for p, length in sizes])
+        return joined(pieces, self._lengths, Rows(np.empty(0)), row, dtype)
 
     def _lay(self, layer: pa.Schema, pieces: Sequence[Delayed]) -> None:
         self._layers.append(layer)

@@ -152,9 +152,7 @@ class PCA(ReadOnly):
     @dispatched
     def _scaled(self) -> Array:
         if self._training is None:
-            raise ValueError(
-                "X_cs is gone: a saved or copied PCA does not keep the rows it was fitted on."
-            )
+            raise ValueError("X_cs is gone: a saved PCA does not keep the rows it was fitted on.")
         rows, weights = self._training
         if _some_rows(rows) != self._probe or not _agree(moments(rows, weights), self._summary):
             raise ValueError("X has changed since this PCA was fitted, so X_cs cannot be computed.")
@@ -206,11 +204,6 @@ class PCA(ReadOnly):
         )
         errors = rows.reduce(_squared_errors, self._scaling.center, *maps, unit) / len(rows)
         return rows.caller.copy(np.where(constant, errors < 1e-24, 1 - errors))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle, like a saved file, leaves out the rows."""
-        kept = {name: value for name, value in vars(self).items() if name != "_scaled"}
-        return kept | {"_training": None, "_probe": b""}
 
     def _state(self) -> dict[str, Any]:
         return {

@@ -100,6 +100,12 @@ class Columns:
         except (pa.ArrowException, OverflowError) as error:
             raise ValueError(f"Column {name!r} must hold values of one type: {error}.") from error
 
+    def as_floats(self, name: str) -> np.ndarray:
+        """Numbers of a type that NumPy lacks, such as decimals or Python objects."""
+        if self.table.implementation.is_polars():
+            return self.series(name).cast(nw.Float64).to_numpy()
+        return np.asarray(self.arrow(name).cast(pa.float64(), safe=False))
+
     @cached_property
     def _with_nulls(self) -> set[str]:
         native, library = self.table.to_native(), self.table.implementation

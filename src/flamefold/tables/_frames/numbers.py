@@ -43,7 +43,7 @@ class Numbers:
             if self._columns.types[name] in _PLAIN or series.dtype.is_float():
                 self._vectors[name] = series.to_numpy()
             elif self._columns.kinds[name] is Kind.NUMERIC:
-                self._vectors[name] = series.cast(nw.Float64).to_numpy()
+                self._vectors[name] = self._columns.as_floats(name)
             elif series.null_count() == self._length:
                 self._vectors[name] = np.full(self._length, np.nan)
             else:
