@@ -48,6 +48,13 @@ def is_swept(name, rows, width, case):
     return width == 3 or not name.startswith(ONE_COLUMN)
 
 
+def lazy_parts(result):
+    """Dask's own search would take longer over a list of borders than the call did."""
+    if isinstance(result, tuple | list):
+        return [lazy for part in result if not isinstance(part, float) for lazy in lazy_parts(part)]
+    return [result] if isinstance(result, da.Array) else []
+
+
 def seconds(call, X, patience=np.inf):
     """The best round. The first may compile, so there are more unless it tried the patience."""
     times = []
@@ -57,7 +64,7 @@ def seconds(call, X, patience=np.inf):
         start = time.perf_counter()
         result = call(X)
         if isinstance(X, da.Array):
-            dask.persist(result)
+            dask.persist(*lazy_parts(result))
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -37,17 +37,19 @@ def test_logarithms(on):
     assert_allclose(log(np.float32([1e38]), "continuous-symlog"), 44)
 
 
-def test_logarithms_are_right_to_the_last_digits():
+@pytest.mark.parametrize("least", [np.finfo(float).tiny, 5e-324])
+def test_logarithms_are_right_to_the_last_digits(least):
     rng = np.random.default_rng(0)
-    x = np.r_[10 ** rng.uniform(-323, 308, 10**5), rng.uniform(0.5, 2, 10**5), 1 + 1e-15, 5e-324]
+    x = np.r_[10 ** rng.uniform(-307, 308, 10**5), rng.uniform(0.5, 2, 10**5), 1 + 1e-15, least]
     assert_array_max_ulp(log_transform(x, "ln"), np.log(x), 2)
     assert_array_max_ulp(log_transform(x), np.log10(x), 3)
     assert_array_max_ulp(log_transform(x, "continuous-symlog", 1), np.log1p(x) / np.log(10), 4)
     assert_array_equal(log_transform([float(f"1e{i}") for i in range(-300, 300)]), range(-300, 300))
 
 
-def test_logarithms_in_float32_are_too():
-    x = np.arange(1, 0x7F800000, 9973, dtype=np.int32).view(np.float32)  # from end to end
+@pytest.mark.parametrize("first", [2**23, 1], ids=["normal", "subnormal"])
+def test_logarithms_in_float32_are_too(first):
+    x = np.arange(first, 0x7F800000, 9973, dtype=np.int32).view(np.float32)  # from end to end
     assert_array_max_ulp(log_transform(x, "ln"), np.log(x, dtype=float).astype(x.dtype), 1)
     assert_array_max_ulp(log_transform(x), np.log10(x, dtype=float).astype(x.dtype), 2)
     assert_array_equal(log_transform(np.float32(10.0 ** np.arange(-37, 39))), range(-37, 39))

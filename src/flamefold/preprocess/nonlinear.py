@@ -1,6 +1,7 @@
 """Power, logarithmic and zero-pivot transforms."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,8 @@ def power_transform(
 @accelerated
 def logarithm(x: Array, out: Array, decimal: bool) -> bool:
     xp = namespace(x)
-    out[...] = xp.log10(x) if decimal else xp.log(x)
+    x = xp.astype(x, xp.float64, copy=False)
+    out[...] = xp.astype(xp.log10(x) if decimal else xp.log(x), out.dtype, copy=False)
     return all_finite(out)
 
 
@@ -90,8 +92,13 @@ def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
     return all_finite(out)
 
 
+def _with_subnormals(x: Array, out: Array, function: Any, *arguments: Any) -> bool:
+    """The compiled loops pass these up, and the plain formula takes the block instead."""
+    return bool(function(x, out, *arguments) or function.__wrapped__(x, out, *arguments))
+
+
 def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
-    if logarithm(x, out, decimal):
+    if _with_subnormals(x, out, logarithm, decimal):
         return True
     raise Refused(
         (x <= 0) & (x > -math.inf),
@@ -115,7 +122,7 @@ def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) ->
     if method in ("log", "ln"):
         return rows.map(_checked_logarithm, method == "log").result()
     threshold = number("threshold", threshold, 0, strict=True)
-    return rows.map(symlog, threshold, method != "symlog").result()
+    return rows.map(_with_subnormals, symlog, threshold, method != "symlog").result()
 
 
 @accelerated
