@@ -135,3 +135,27 @@ def test_an_infinity_is_named_and_not_the_gap_before_it(short):
         pytest.raises(ValueError, match=r"inf at row 1.*'b'"),
     ):
         fitted.transform(pl.DataFrame({"a": [None, 2.0], "b": [3, np.inf]}, strict=False))
+
+
+@pytest.mark.parametrize("short", [1, 10**6], ids=["long", "short"])
+@pytest.mark.parametrize("layout", [*LAYOUTS, "decimals"])
+def test_each_unfit_column_is_judged_on_its_own(layout, short):
+    X = with_gaps(600, 4)
+    X[:, 1], X[:, 2] = np.arange(600) % 3, np.nan
+    table = LAYOUTS.get(layout, lambda X: pl.DataFrame(arrow(X)).cast(pl.Decimal(9, 3)))(X)
+    with patch.object(numbers, "SHORT", short), pytest.warns(UserWarning, match="x[12]") as caught:
+        fitted = tables.ClipOutliers().fit(table)
+    assert ["fewer than" in str(warning.message) for warning in caught] == [True, False]
+    assert_allclose(list(fitted.upper_.values()), np.nanquantile(X[:, [0, 3]], 0.95, axis=0))
+
+
+@pytest.mark.parametrize("short", [1, 10**6], ids=["long", "short"])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_wide_table_with_odd_names_and_without_rows(library, short):
+    names = ["", "*", "^x.*$", *(f"x{j}" for j in range(20))]
+    X = library({"s": ["a", "b"], **{name: [0.0, 2.0 + j] for j, name in enumerate(names)}})
+    with patch.object(numbers, "SHORT", short):
+        fitted = tables.Normalize().fit(X)
+        for rows in (2, 0):
+            result = pa.table(fitted.transform(X[:rows])).to_pydict()
+            assert result == {"s": ["a", "b"][:rows], **{name: [0, 1][:rows] for name in names}}

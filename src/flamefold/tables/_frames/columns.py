@@ -91,8 +91,8 @@ class Columns:
             native = narrow
         try:
             if library.is_polars():
-                has_levels = self.types[name] in (nw.Enum, nw.Categorical)
-                return native.to_arrow() if has_levels else pa.chunked_array(native)
+                is_text = self.types[name] is nw.String  # which `to_arrow` would copy
+                return pa.chunked_array(native) if is_text else native.to_arrow()
             array = pa.array(native, from_pandas=True)
             if pa.types.is_dictionary(array.type) and kind_of(array.type.value_type) is Kind.OTHER:
                 return pa.array(native.cat.rename_categories(str))  # the intervals of `cut`, say

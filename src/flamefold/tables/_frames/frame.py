@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
 from typing import Any, NamedTuple
@@ -33,21 +32,6 @@ class Computed(NamedTuple):
     rows: Rows
     place: int = 0
     nullable: bool = True  # NaN becomes null in the libraries that have both.
-
-
-@dataclass(frozen=True)
-class OnDemand:
-    """An array for `Rows`, whose blocks are made by `read(start, stop)` when they are needed."""
-
-    read: Callable[[int, int], np.ndarray]
-    shape: tuple[int, ...]
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __getitem__(self, index: tuple[slice, Any]) -> np.ndarray:
-        return self.read(index[0].start, index[0].stop)
 
 
 class Frame(ABC):

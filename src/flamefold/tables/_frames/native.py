@@ -62,29 +62,33 @@ def _source(numbered: tuple[int, tuple[Any, Any]]) -> tuple[int, int] | None:
     return None
 
 
+def _table(run: dict[Any, Any], is_matrix: bool, like: nw.DataFrame[Any]) -> Any:
+    """Some of the columns in a pandas or a Polars table."""
+    library, first = like.implementation.to_native_namespace(), next(iter(run.values()))
+    matrix = first.rows.data[:, first.place : first.place + len(run)] if is_matrix else None
+    if like.implementation.is_polars():
+        if matrix is None:
+            return library.DataFrame({label: _for_polars(c, like) for label, c in run.items()})
+        table = library.from_numpy(matrix, orient="row")
+        table.columns = list(run)  # As a schema, an empty name would be replaced.
+        return table
+    index = like.to_native().index
+    if matrix is None:
+        return library.DataFrame(
+            {label: _for_pandas(c, like) for label, c in run.items()}, index, copy=False
+        )
+    return library.DataFrame(matrix, index, library.Index(list(run)), copy=False)
+
+
 def assemble(columns: Sequence[tuple[Any, Any]], like: nw.DataFrame[Any]) -> Any:
     """A table of the same library and index, from labelled series, Arrow arrays and `Computed`."""
     if like.implementation.is_pyarrow():
         return pa.table({label: _for_arrow(column) for label, column in columns})
-    library, parts = like.implementation.to_native_namespace(), []
-    is_polars = like.implementation.is_polars()
-    for source, numbered in groupby(enumerate(columns), _source):
-        run = dict(pair for _, pair in numbered)
-        if source is None:
-            convert = _for_polars if is_polars else _for_pandas
-            data: Any = {label: convert(column, like) for label, column in run.items()}
-        else:
-            first = next(iter(run.values()))
-            data = first.rows.data[:, first.place : first.place + len(run)]
-        if is_polars:
-            parts.append(
-                library.DataFrame(data)
-                if source is None
-                else library.from_numpy(data, list(run), orient="row")
-            )
-        else:
-            labels = None if source is None else library.Index(list(run))
-            parts.append(library.DataFrame(data, like.to_native().index, labels, copy=False))
-    if len(parts) == 1:
-        return parts[0]
-    return reduce(library.DataFrame.hstack, parts) if is_polars else library.concat(parts, axis=1)
+    parts = [
+        _table(dict(pair for _, pair in run), source is not None, like)
+        for source, run in groupby(enumerate(columns), _source)
+    ]
+    library = like.implementation.to_native_namespace()
+    if like.implementation.is_polars():
+        return reduce(library.DataFrame.hstack, parts)
+    return parts[0] if len(parts) == 1 else library.concat(parts, axis=1)

@@ -1,6 +1,7 @@
 """Reading the numerical columns of a pandas, Polars or PyArrow table with few copies."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 from flamefold._engine import Rows, settings
 from flamefold.tables._frames.apart import Apart
 from flamefold.tables._frames.columns import Columns
-from flamefold.tables._frames.frame import Kind, OnDemand
+from flamefold.tables._frames.frame import Kind
 
 SHORT = 2**16  # With fewer rows, copying columns side by side is quicker than visiting each.
 
@@ -27,6 +28,25 @@ class AnyRows(Rows):
 
     def each(self, *arguments: Any, **options: Any) -> Iterator[Any]:
         return super().each(*arguments, **options) if len(self) else iter(())
+
+
+@dataclass(frozen=True)
+class _Stacked:
+    """Vectors as a matrix for `Rows`. Each block is copied side by side when it is needed."""
+
+    vectors: list[np.ndarray]
+    dtype: np.dtype
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.vectors[0]), len(self.vectors)
+
+    def __getitem__(self, index: tuple[slice, Any]) -> np.ndarray:
+        rows, column = index
+        if column is ...:
+            return np.array([vector[rows] for vector in self.vectors], self.dtype).T
+        return self.vectors[column][rows]
 
 
 class Numbers:
@@ -91,10 +111,5 @@ class Numbers:
         dtype = np.dtype(np.float32 if single else np.float64)
         if len(names) == 1:
             return AnyRows(vectors[0][:, None], dtype, f"Column {names[0]!r}")
-
-        def read(start: int, stop: int) -> np.ndarray:
-            return np.array([vector[start:stop] for vector in vectors], dtype).T
-
-        if self._length < SHORT:
-            return AnyRows(read(0, self._length), dtype, names=names)
-        return AnyRows(OnDemand(read, (self._length, len(names))), dtype, names=names)
+        stacked = _Stacked(vectors, dtype)
+        return AnyRows(stacked[:, ...] if self._length < SHORT else stacked, dtype, names=names)

@@ -1,16 +1,29 @@
 """A table that is read a batch at a time, such as a `flamefold.io.Table`, to fit on."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from flamefold._engine import Rows, as_rows
 from flamefold.tables._frames.dataframe import DataFrame
-from flamefold.tables._frames.frame import CODES, Frame, OnDemand
+from flamefold.tables._frames.frame import CODES, Frame
 
 BATCH_ROWS = 2**19
+
+
+@dataclass(frozen=True)
+class _OnDemand:
+    """A vector for `Rows`, whose blocks are made by `read(start, stop)` when they are needed."""
+
+    read: Callable[[int, int], np.ndarray]
+    shape: tuple[int]
+    ndim = 1
+
+    def __getitem__(self, index: tuple[slice, Any]) -> np.ndarray:
+        return self.read(index[0].start, index[0].stop)
 
 
 class TableOnDisk(Frame):
@@ -41,4 +54,4 @@ class TableOnDisk(Frame):
         def read(start: int, stop: int) -> np.ndarray:
             return self._batch(name, start, stop).codes(name, levels).on_host()
 
-        return Rows(OnDemand(read, (self.length,)), CODES)
+        return Rows(_OnDemand(read, (self.length,)), CODES)
