@@ -54,6 +54,7 @@ LAYOUTS = {
     "a pandas block in rows": lambda X: pd.DataFrame(X, copy=False).add_prefix("x"),
     "pandas blocks": lambda X: pd.DataFrame({f"x{j}": x for j, x in enumerate(X.T)}, copy=False),
     "nullable pandas": lambda X: pd.DataFrame(X).add_prefix("x").astype(X.dtype.name.title()),
+    "Arrow in pandas": lambda X: arrow(X).to_pandas(types_mapper=pd.ArrowDtype),
     "Arrow": arrow,
     "sliced Arrow": sliced,
     "chunked Arrow": lambda X: pa.concat_tables([arrow(X[:13]), arrow(X[:0]), arrow(X[13:])]),
@@ -96,6 +97,7 @@ def test_integers_with_nulls(type, short):
         ]
         assert tables.ReplaceMissing().fit_transform(X).rows() == [(1, 7), (3, 9), (3, 8), (5, 8)]
         assert tables.Binarize(usage={"a": "transform"}).fit_transform(X).width == 4
+        assert tables.Standardize().fit_transform(X[:, :1]).dtypes == [pl.Float64]
         assert tables.ReplaceMissing("remove").fit_transform(X).height == 2
 
 

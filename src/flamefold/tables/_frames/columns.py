@@ -50,6 +50,9 @@ class Columns:
         except ValueError:
             return Kind.OTHER
 
+    def is_integer(self, name: str) -> bool:
+        return issubclass(self.types[name], nw.dtypes.IntegerType)
+
     def series(self, name: str) -> nw.Series[Any]:
         if name not in self._series:
             self._series[name] = self.table.get_column(self.labels[name])
@@ -62,6 +65,11 @@ class Columns:
 
     def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
         return self.table if (places := self._places(names)) is None else self.table[:, places]
+
+    def side_by_side(self, names: Sequence[str]) -> np.ndarray | None:
+        """These columns as one array, unless pandas would put its NA in it."""
+        array = self.only(names).to_numpy()
+        return None if array.dtype == object else array
 
     def in_place(self, names: Sequence[str]) -> np.ndarray | None:
         """These columns as one array, if a trial on two rows shows that it takes no copy."""

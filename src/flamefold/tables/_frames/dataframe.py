@@ -33,7 +33,7 @@ class DataFrame(Editable):
         return frame
 
     def is_integer(self, name: str) -> bool:
-        return issubclass(self._columns.types[name], nw.dtypes.IntegerType)
+        return self._columns.is_integer(name)
 
     def holds(self, name: str, value: Any) -> bool:
         """Whether a column of integers can hold the value exactly."""

@@ -84,10 +84,8 @@ class Numbers:
     def _whole(self, names: Sequence[str]) -> np.ndarray | None:
         """Several columns of one type as an array, if they are short or pandas keeps them so."""
         if (key := tuple(names)) not in self._wholes and len(names) > 1 and self._float_type(names):
-            is_short = self._length < SHORT
-            self._wholes[key] = (
-                self._columns.only(names).to_numpy() if is_short else self._columns.in_place(names)
-            )
+            read = self._columns.side_by_side if self._length < SHORT else self._columns.in_place
+            self._wholes[key] = read(names)
         return self._wholes.get(key)
 
     def apart(self, names: Sequence[str]) -> Apart | None:
@@ -107,7 +105,10 @@ class Numbers:
         if (whole := self._whole(names)) is not None:
             return AnyRows(whole, np.dtype(self._float_type(names)), names=names)
         vectors = [self._vector(name) for name in names]
-        single = all(vector.dtype in (np.float16, np.float32) for vector in vectors)
+        single = all(
+            vector.itemsize <= 4 and not self._columns.is_integer(name)
+            for name, vector in zip(names, vectors, strict=True)
+        )
         dtype = np.dtype(np.float32 if single else np.float64)
         if len(names) == 1:
             return AnyRows(vectors[0][:, None], dtype, f"Column {names[0]!r}")
