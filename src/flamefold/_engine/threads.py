@@ -40,18 +40,16 @@ def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> It
 
     The calling thread works too, so a pass never waits for a thread to wake or to become free.
     """
-    helpers = settings.threads() - 1 if len(tasks) > 1 else 0
-    if not helpers:
+    others = settings.threads() - 1 if len(tasks) > 1 else 0
+    if not others:
         yield from map(function, tasks)
         return
-    pool = _pools.get(helpers) or _pools.setdefault(
-        helpers, ThreadPoolExecutor(helpers, "flamefold")
-    )
+    pool = _pools.get(others) or _pools.setdefault(others, ThreadPoolExecutor(others, "flamefold"))
     jobs = (_Job(function, task) for task in tasks)
     ahead: deque[_Job] = deque()
     try:
         while True:
-            for job in islice(jobs, 4 * (helpers + 1) - len(ahead)):
+            for job in islice(jobs, 4 * (others + 1) - len(ahead)):
                 if ahead:  # The first is this thread's.
                     with suppress(RuntimeError):  # The pool has stopped, for a fork or at exit.
                         pool.submit(job.run)
@@ -111,3 +109,4 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_stop_pools, after_in_child=serial_blas.renew_lock)
+    os.register_at_fork(after_in_child=_pools.clear)  # Another thread may have started one since.
