@@ -18,8 +18,7 @@ LABELS, TILES = types.int64[:], types.int64[:, ::1]
 def signatures(data):
     block, vector, weights = data[:, :], data[:], REAL[:]
     return {
-        "_choose_values": (LAYOUT, block, weights, V),
-        "_column_sums": (LAYOUT, block, weights, FLAG, V, V, M, T),
+        "_column_sums": (LAYOUT, block, weights, FLAG, M, V, M, T),
         "_crossed_sums": (LAYOUT, block, weights, V, V, TILES, T, T),
         "_rescale": (LAYOUT, block, block, V, V, FLAG, V),
         "_project": (block, block, V, M, V, FLAG, types.int64, V),

@@ -56,9 +56,9 @@ def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     low, per_unit = borders[0], bins / (borders[bins] - borders[0])
     # How far, in bins, the borders are from equal steps.
     doubt = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() + 1e-8
+    few = bins <= FEW and not doubt < 0.01
     for start in range(0, len(x), STRETCH):
         some, labels = values[start : start + STRETCH], out[start : start + STRETCH]
-        few = bins <= FEW and not doubt < 0.01
         if (
             _count(some, labels, borders)
             if few

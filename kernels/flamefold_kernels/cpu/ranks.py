@@ -48,11 +48,8 @@ def between(block: Array, columns: Array, bounds: Array, thinning: Array) -> tup
             word = marks[i, number]
             while word:
                 if wait == 0:
-                    places[size], size, wait = (
-                        64 * number + count_bits(~word & word - 1),
-                        size + 1,
-                        step,
-                    )
+                    places[size] = 64 * number + count_bits(~word & word - 1)  # the lowest bit
+                    size, wait = size + 1, step
                 word, wait = word & word - 1, wait - 1
         for place in range(first, size):
             values[place] = block[places[place], columns[i]]

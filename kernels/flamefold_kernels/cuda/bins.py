@@ -1,7 +1,5 @@
 """Summing the rows of each bin. See `cpu.bins` for what is returned."""
 
-import math
-
 import numpy as np
 from numba import cuda
 
@@ -17,18 +15,7 @@ from flamefold_kernels.cuda.launching import (
     weight_of,
 )
 from flamefold_kernels.cuda.linear import Layout, empty_sums, merged
-
-
-@kernel
-def _choose_origins(
-    layout: Layout, block: Array, labels: Array, weights: Array, origin: Array
-) -> None:
-    """Any of a bin's values will do, so it does not matter which thread writes last."""
-    start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
-    for row in range(start, len(block), step):
-        weight = weight_of(weights, row)
-        if labels[row] >= 0 and weight > 0 and math.isnan(origin[labels[row], column]):
-            origin[labels[row], column] = block[row, column]
+from flamefold_kernels.cuda.origins import choose_origins
 
 
 @kernel
@@ -69,8 +56,6 @@ def binned_sums(
         empty_sums(copies, bins, width),
     )
     weights = upload(or_ones(weights))
-    launch_over(_choose_origins, block, width, labels, weights, origin)
+    chosen = choose_origins(block, labels, weights, origin)
     launch_over(_binned_sums, block, width, labels, weights, origin, unit, totals, sums)
-    chosen = download(origin)
-    chosen[np.isnan(chosen)] = 0  # of an empty bin
     return download(totals).sum(0), np.concatenate([chosen[:, None], merged(sums)], axis=1)

@@ -17,17 +17,7 @@ from flamefold_kernels.cuda.launching import (
     weight_of,
 )
 from flamefold_kernels.cuda.linear import Layout, empty_sums, merged
-
-
-@kernel
-def _choose_values(layout: Layout, block: Array, weights: Array, origin: Array) -> None:
-    """Any of a column's values will do, so it does not matter which thread writes last."""
-    start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
-    for row in range(start, len(block), step):
-        if not math.isnan(origin[column]):
-            return
-        if weight_of(weights, row) > 0 and not math.isnan(block[row, column]):
-            origin[column] = block[row, column]
+from flamefold_kernels.cuda.origins import choose_origins
 
 
 @kernel
@@ -46,7 +36,7 @@ def _column_sums(
     for row in range(start, len(block), step):
         x, weight = np.float64(block[row, column]), weight_of(weights, row)
         if weight > 0 and not (gaps and math.isnan(x)):
-            d = (x - origin[column]) * unit[column]
+            d = (x - origin[0, column]) * unit[column]
             total, linear, squares = total + weight, linear + weight * d, squares + weight * d * d
             low, high = min(low, x), max(high, x)
     if total > 0:
@@ -61,10 +51,8 @@ def _column_sums(
 def column_sums(block: Array, weights: Array, origin: Array, unit: Array, valid: None) -> Array:
     """Arrow's bitmaps stay on the host, so `valid` is None."""
     width, copies, gaps = len(origin), copies_of(64 * len(origin)), weights is None
-    origin, weights = upload(origin), upload(or_ones(weights))
+    origin, weights = upload(origin[None]), upload(or_ones(weights))
     totals, sums = upload(np.zeros((copies, width))), empty_sums(copies, width)
-    launch_over(_choose_values, block, width, weights, origin)
+    chosen = choose_origins(block, np.zeros(1, np.int64), weights, origin)
     launch_over(_column_sums, block, width, weights, gaps, origin, unit, totals, sums)
-    chosen = download(origin)
-    chosen[np.isnan(chosen)] = 0  # of a column without a value
     return np.vstack([chosen, download(totals).sum(0), merged(sums)])

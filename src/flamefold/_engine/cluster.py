@@ -135,7 +135,7 @@ def _picked(part: Any, path: Sequence[int]) -> Array:
 def joined(
     parts: Sequence[Delayed],
     lengths: Sequence[int],
-    like: Rows,
+    like: Array,
     row: tuple[int, ...],
     dtype: Any,
     path: Sequence[int] = (),
@@ -144,7 +144,7 @@ def joined(
 
     `path` leads to the chunk in each part, if that is a nest of lists.
     """
-    kind, name = like.data._meta if like.lazy else like.data, _name(joined)
+    kind, name = getattr(like, "_meta", like), _name(joined)
     meta = np.empty_like(kind, dtype, shape=(0,) * (1 + len(row)))
     layer = {
         (name, i, *(0 for _ in row)): (_picked, part.key, list(path))
@@ -201,7 +201,7 @@ def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], l
         for group, lengths in enumerate(sizes):
             kept = [length > 0 for length in lengths] if any(lengths) else [True]
             parts, own = (list(itertools.compress(each, kept)) for each in (pieces, lengths))
-            arrays.append(joined(parts, own, like, row, dtype, (side, group)))
+            arrays.append(joined(parts, own, like.data, row, dtype, (side, group)))
         return arrays
 
     numbers = gathered(0, values or labels, (), np.int64)

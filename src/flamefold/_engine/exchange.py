@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import dask
-import numpy as np
 
 from flamefold._engine.cluster import Delayed
-from flamefold._engine.devices import Array, to_host
-from flamefold._engine.rows import FIRST_ROW, Rows
 
 #: The number of the task to reach, and anything.
 Message = tuple[int, Any]
@@ -44,13 +41,3 @@ def exchange(outboxes: Sequence[Delayed], receivers: range) -> list[Delayed]:
         relays = [dask.delayed(_pooled)(*mail[i : i + step]) for i in range(0, len(mail), step)]
         inboxes += exchange(relays, district)
     return inboxes
-
-
-def _every(block: Array, first_row: int, step: int) -> list[np.ndarray]:
-    return [to_host(block[min(-first_row % step, block.shape[0]) :: step, ...]).copy()]
-
-
-def thin_sample(rows: Rows, size: int) -> np.ndarray:
-    """About `size` evenly spaced rows, from which to plan an exchange."""
-    step = max(len(rows) // size, 1) | 1  # An odd step rarely falls in with a grid's period.
-    return np.concatenate(rows.reduce(_every, FIRST_ROW, step))

@@ -14,10 +14,11 @@ import numpy as np
 
 from flamefold._engine import Array, Rows, devices, split, to_host
 from flamefold._engine.cluster import chunks_of, joined, task
-from flamefold._engine.exchange import Message, exchange, thin_sample
+from flamefold._engine.exchange import Message, exchange
 from flamefold._neighbors.regions import plan_regions, region_of
 from flamefold._neighbors.trees import Tree, plant
 from flamefold._summaries.moments import moments
+from flamefold._summaries.thinning import thin_sample
 
 REGION_VALUES = 2**22  # A region's coordinates, unless the data's own chunks are larger.
 SLACK = 1 + 1e-12  # Round-off may make a row ask needlessly, but never keep it from asking.
@@ -149,4 +150,4 @@ def search(rows: Rows, k: int, unit: float) -> Array:
         task(_collect, results, rows.dtype, on_gpu)
         for results in exchange(settled, range(len(chunks)))
     ]
-    return joined(parts, lengths, rows, (2,), rows.dtype)
+    return joined(parts, lengths, rows.data, (2,), rows.dtype)

@@ -10,8 +10,9 @@ import numpy as np
 
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import chunks_of, joined, task
-from flamefold._engine.exchange import Message, exchange, thin_sample
+from flamefold._engine.exchange import Message, exchange
 from flamefold._summaries.gauss import TERMS, cells_of, evaluate, moments_of, polynomials
+from flamefold._summaries.thinning import thin_sample
 
 
 class _Cells(NamedTuple):
@@ -70,4 +71,4 @@ def kernel_sums(x: Rows, per_unit: float, operators: np.ndarray) -> Rows:
         task(_sums, *pair, per_unit)
         for pair in zip(chunks, exchange(replies, everyone), strict=True)
     ]
-    return x.holding(joined(sums, lengths, x, (), np.float64))
+    return x.holding(joined(sums, lengths, x.data, (), np.float64))

@@ -129,15 +129,18 @@ class Moments:
         return Moments(*sizes, mean, np.zeros(width), unit, products, low, high)
 
     def nearly_constant(self, maxtol: float = MAXTOL, rangetol: float = RANGETOL) -> np.ndarray:
-        """Which columns are tiny, or vary by a tiny share of their size."""
-        return (self.magnitude < maxtol) | (self.range / (self.magnitude + TINY) < rangetol)
+        return nearly_constant(self.minimum, self.maximum, maxtol, rangetol)
 
 
-def summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
-    found, count = (
-        (sums.crossed if cross else sums.of_columns)(block, weights, unit),
-        block.shape[0],
-    )
+def nearly_constant(low: Any, high: Any, maxtol: float = MAXTOL, rangetol: float = RANGETOL) -> Any:
+    """Which columns with these extremes are tiny, or vary by a tiny share of their size."""
+    magnitude = np.maximum(np.abs(low), np.abs(high))
+    return (magnitude < maxtol) | ((high - low) / (magnitude + TINY) < rangetol)
+
+
+def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
+    count, sum_up = block.shape[0], sums.crossed if cross else sums.of_columns
+    found = sum_up(block, weights, unit)
     if not np.isfinite(found.linear).all() or (weights is None and found.weight.min() < count):
         raise NotFinite
     return Moments.of(found._replace(weight=float(found.weight[0])), count, unit)
@@ -181,7 +184,7 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
     fewest = max(CHEAP // rows.width, min(rows.width, 2048))  # A wide summary is costly to merge.
     reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)
-    return in_safe_units(rows, lambda unit: reduce(summarise, weights, unit, cross))
+    return in_safe_units(rows, lambda unit: reduce(_summarise, weights, unit, cross))
 
 
 def warn_of_noise(rows: Rows, summary: Moments) -> None:

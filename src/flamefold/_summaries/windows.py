@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, namespace, to_host
+from flamefold._summaries.thinning import scattered_start, thinned
 
 
 class Window(NamedTuple):
@@ -80,15 +81,10 @@ def between(
     return np.array(counts), xp.concat(places), xp.concat(values), ends
 
 
-def _start(first_row: int, step: Array) -> Array:
-    """Blocks start their samples at scattered places, so that no period in the data biases all."""
-    return first_row * 2654435761 % 2**31 % step
-
-
 def _tally(block: Array, weights: Array, first_row: int, windows: np.ndarray) -> Tally:
     xp, bounds = namespace(block), windows[:, 1:3].copy()
     columns, steps = windows[:, 0].astype(np.int64), windows[:, 3].astype(np.int64)
-    thinning = np.stack([_start(first_row, steps), steps], axis=1)
+    thinning = np.stack([scattered_start(first_row, steps), steps], axis=1)
     before, places, values, ends = between(block, columns, bounds, thinning)
     if weights is not None:
         sides = (_sides(block[:, int(j)], low, high) for j, low, high, _ in windows.tolist())
@@ -105,15 +101,7 @@ def tally(rows: Rows, weights: Rows | None, windows: Sequence[Window]) -> Tally:
     )
 
 
-def _thinned(block: Array, weights: Array, first_row: int, step: int) -> list[tuple[Array, Array]]:
-    rows = slice(min(_start(first_row, step), block.shape[0]), None, step)
-    shares = None if weights is None else to_host(weights[rows]).copy()
-    return [(to_host(block[rows, ...]).T.copy(), shares)]
-
-
 def thin_samples(rows: Rows, weights: Rows | None, step: int) -> list[Sample]:
     """Each column's values in every `step`-th row."""
-    parts = rows.reduce(_thinned, weights, FIRST_ROW, step, fewest=4 * CHEAP // rows.width)
-    blocks, shares = zip(*parts, strict=True)
-    joined = None if weights is None else np.concatenate(shares)
-    return [Sample.of(column, joined) for column in np.concatenate(blocks, axis=1)]
+    columns, shares = thinned(rows, weights, step)
+    return [Sample.of(column, shares) for column in columns]

@@ -121,7 +121,7 @@ class ClusterData(Data):
         return [self._task(function, columns, *placed) for placed in self._placed()]
 
     def _joined(self, pieces: Sequence[Delayed], row: tuple[int, ...], dtype: Any) -> Array:
-        return joined(pieces, self._lengths, Rows(np.empty(0)), row, dtype)
+        return joined(pieces, self._lengths, np.empty(0), row, dtype)
 
     def _lay(self, layer: pa.Schema, pieces: Sequence[Delayed]) -> None:
         self._layers.append(layer)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from flamefold import io
-from flamefold._summaries.moments import Moments
+from flamefold._summaries.moments import nearly_constant
 from flamefold.io._batches import Batches
 from flamefold.io._convert import is_numeric, to_numpy, value_type
 from flamefold.jobs.progress import printable
@@ -45,12 +45,6 @@ def _survey(values: pa.Array) -> _Survey:
     return _Survey(len(numbers), [numbers.min().item(), high.item()], float(mean))
 
 
-def _is_nearly_constant(low: float, high: float) -> bool:
-    extremes = np.array([[0.0]] * 4 + [[low], [high]], np.float64)
-    with np.errstate(all="ignore"):
-        return bool(Moments(0, 0, *extremes).nearly_constant())
-
-
 def inspect(inputs: Any, **reading: Any) -> list[Description]:
     """Describe each column of some files, read as by `flamefold.io.read`, or of a table.
 
@@ -66,7 +60,8 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
         constant, type = bool(ends) and low == high, str(value_type(field.type))
         if is_numeric(field.type) and low is not None and high is not None:
             mean = float(np.clip(sum(s.present / count * s.mean for s in surveys), low, high))
-            constant |= _is_nearly_constant(low, high)
+            with np.errstate(all="ignore"):
+                constant |= bool(nearly_constant(float(low), float(high)))
         described.append(
             {
                 "name": field.name,

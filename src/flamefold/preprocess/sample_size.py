@@ -26,7 +26,7 @@ from flamefold._summaries.quantiles import median
 from flamefold.preprocess.quotas import as_share, part_of
 
 #: Each method's statistic on all the rows.
-_TRUTHS: dict[str, Callable[[Rows, Moments], Any]] = {
+METHODS: dict[str, Callable[[Rows, Moments], Any]] = {
     "kl-divergence": lambda *_: 0.0,
     "mean": lambda _, summary: summary.mean,
     "median": lambda rows, _: median(rows, None, len(rows)),
@@ -132,7 +132,7 @@ def representative_sample_size(
         or −1; those sample sizes (or −1) with the shape (1, variables); and the statistic with the
         shape (percentages, variables).
     """
-    rows, method = as_rows(depvars, "depvars"), choice("method", method, _TRUTHS)
+    rows, method = as_rows(depvars, "depvars"), choice("method", method, METHODS)
     combine = getattr(np, choice("statistics", statistics, ("min", "max", "mean", "median")))
     percentages = as_small(percentages, "percentages")
     limits = as_small(thresholds, "thresholds", rows.width)
@@ -153,7 +153,7 @@ def representative_sample_size(
     spreads = enumerate(zip(summary.mean.tolist(), summary.std.tolist(), strict=True))
     tried = [rows.column(j).whole(_resample, *pair, method, sizes, seeds) for j, pair in spreads]
     values = combine(tried, axis=2).T
-    truth = _TRUTHS[method](rows, summary)
+    truth = METHODS[method](rows, summary)
     passes = (np.abs(values - truth) <= limits) | (sizes == len(rows))[:, None]
     passing = np.cumprod(passes[::-1], axis=0).sum(axis=0)
     indices = np.where(passing > 0, len(sizes) - passing, -1)

@@ -21,8 +21,8 @@ from flamefold.jobs.options import (
 )
 from flamefold.jobs.registry import Findings, Options, step
 from flamefold.jobs.steps.choosing import label_rows
+from flamefold.preprocess.sample_size import METHODS, MOST_RESAMPLES
 
-METHODS = ("kl-divergence", "mean", "median", "variance", "std")
 WHOLE = ("balanced", "groups")  # These test on all the rows that they do not train on.
 
 
@@ -104,7 +104,7 @@ def representative_sample_size(
     thresholds: Annotated[list[float], list_of(real(0))],
     method: Annotated[str, one_of(*METHODS)] = "kl-divergence",
     statistics: Annotated[str, one_of("min", "max", "mean", "median")] = "median",
-    n_resamples: Annotated[int, whole(1, 10**6)] = 10,
+    n_resamples: Annotated[int, whole(1, MOST_RESAMPLES)] = 10,
     random_seed: Seed = None,
 ) -> Findings:
     """The sample size that stands for each column. One threshold serves all, or one for each."""

@@ -30,6 +30,7 @@ class Columns:
         self.types: dict[str, type] = dict(
             zip(self.labels, map(type, schema.values()), strict=True)
         )
+        self._place = {name: place for place, name in enumerate(self.labels)}
         self._series: dict[str, nw.Series[Any]] = {}
         self.kinds = {
             name: _KINDS.get(type) or self._kind(name) for name, type in self.types.items()
@@ -60,8 +61,8 @@ class Columns:
 
     def _places(self, names: Sequence[str]) -> list[int] | None:
         """None for all the columns."""
-        places = {name: place for place, name in enumerate(self.labels)}
-        return None if list(names) == list(places) else [places[name] for name in names]
+        places = [self._place[name] for name in names]
+        return None if len(places) == len(self._place) and places == sorted(places) else places
 
     def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
         return self.table if (places := self._places(names)) is None else self.table[:, places]

@@ -106,9 +106,14 @@ class Editable(Frame):
         self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
     ) -> list[Computed]:
         """The columns that a map of the rows makes."""
-        out, fewest = self._room(width, np.dtype(dtype)), CHEAP // max(rows.width, width)
-        result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
+        result = self._result(rows, function, arguments, width, np.dtype(dtype))
         return [Computed(result, place) for place in range(width)]
+
+    def _result(
+        self, rows: Rows, function: Any, arguments: Any, width: int, dtype: np.dtype
+    ) -> Rows:
+        out, fewest = self._room(width, dtype), CHEAP // max(rows.width, width)
+        return rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
 
     def _room(self, width: int, dtype: np.dtype) -> np.ndarray | None:
         """Where computed columns go, unless the engine is to choose."""
@@ -130,7 +135,7 @@ class Editable(Frame):
 
     def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
         rows = self.matrix(group)
-        return self.computed(rows, function, *settings, width=rows.width, dtype=rows.dtype)[0].rows
+        return self._result(rows, function, settings, rows.width, rows.dtype)
 
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""
