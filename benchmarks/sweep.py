@@ -49,10 +49,13 @@ def is_swept(name, rows, width, case):
 
 
 def lazy_parts(result):
-    """Dask's own search would take longer over a list of borders than the call did."""
+    """The Dask arrays that still hold tasks. Dask's own search is slow over a list of borders."""
     if isinstance(result, tuple | list):
         return [lazy for part in result if not isinstance(part, float) for lazy in lazy_parts(part)]
-    return [result] if isinstance(result, da.Array) else []
+    if not isinstance(result, da.Array):
+        return []
+    done = len(result.dask.layers) == 1 and all(type(v) is np.ndarray for v in result.dask.values())
+    return [] if done else [result]
 
 
 def seconds(call, X, patience=np.inf):

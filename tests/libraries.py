@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from unittest.mock import patch
@@ -12,6 +12,7 @@ import dask
 import dask.array as da
 import numpy as np
 
+from flamefold._engine import at_hand
 from flamefold._engine.devices import Host
 from flamefold._engine.dispatch import gpu_obstacle
 
@@ -86,11 +87,22 @@ def in_awkward_chunks(array):
     return da.from_array(array, (*cuts, *(max(size // 2, 1) for size in array.shape[1:])))
 
 
+def on_scheduler():
+    """Treat even a small Dask array as a large one."""
+    return patch.object(at_hand, "SMALL", 0)
+
+
+@contextmanager
+def _dask_in_process():
+    with dask.config.set(scheduler="synchronous"), on_scheduler():
+        yield
+
+
 DASK = Library(
     "dask",
     in_awkward_chunks,
     lambda array: isinstance(array, da.Array | np.ndarray),
-    active=lambda: dask.config.set(scheduler="synchronous"),
+    active=_dask_in_process,
 )
 LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT, DASK]
 

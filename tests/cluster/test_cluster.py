@@ -14,7 +14,7 @@ from calls import CALLS, LABEL_CALLS, dies_once
 from flamefold._engine import exchange
 from flamefold._neighbors.regions import plan_regions, region_of
 from flamefold._summaries import gauss
-from libraries import in_awkward_chunks
+from libraries import DASK, in_awkward_chunks, on_scheduler
 from samples import correlated
 
 RUNS = {name: call.run for name, call in CALLS.items()} | LABEL_CALLS
@@ -34,6 +34,12 @@ def client():
         Client(cluster) as client,
     ):
         yield client
+
+
+@pytest.fixture(autouse=True)
+def as_if_large():
+    with on_scheduler():
+        yield
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -78,7 +84,7 @@ def test_four_times_the_workers_memory(client):
 
 @pytest.fixture
 def in_process():
-    with dask.config.set(scheduler="synchronous"), patch.object(exchange, "DIRECT", 16):
+    with DASK.active(), patch.object(exchange, "DIRECT", 16):
         yield
 
 

@@ -15,6 +15,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 
 from flamefold._engine import groups, settings
+from flamefold._engine.at_hand import brought_here, leader, run_here, unmasked, wrapped
 from flamefold._engine.devices import Array
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.on_disk import OnDisk
@@ -56,9 +57,7 @@ def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
 
 
 def _local(template: Rows, chunk: Array, first_row: int) -> Rows:
-    if np.ma.isMaskedArray(chunk):
-        chunk = np.ma.filled(chunk.astype(np.float64), np.nan)
-    return replace(template, data=chunk, first_row=first_row)
+    return replace(template, data=unmasked(chunk), first_row=first_row)
 
 
 @dataclass(frozen=True)
@@ -87,8 +86,8 @@ def by_chunk(
 ) -> Array:
     """A lazy array with `action(*arguments)` for each chunk of the `Rows` among the arguments."""
     given = [value for value in arguments if isinstance(value, Rows)]
-    leader = in_row_chunks(next(rows.data for rows in given if rows.lazy))
-    lengths = leader.chunks[0]
+    first = in_row_chunks(leader(given))
+    lengths = first.chunks[0]
     inputs = [ArraySliceDep((lengths,)), (0,)]
     for place, rows in enumerate(given, 2):
         data = rows.on_host() if isinstance(rows.data, OnDisk) else rows.data
@@ -97,7 +96,7 @@ def by_chunk(
     bare = tuple(
         replace(value, data=None) if isinstance(value, Rows) else value for value in arguments
     )
-    like = np.empty(0) if dtype is object or np.ma.isMaskedArray(leader._meta) else leader._meta
+    like = np.empty(0) if dtype is object or np.ma.isMaskedArray(first._meta) else first._meta
     return da.blockwise(
         OnWorker(_OnChunks(action, bare).__call__, settings.backend()),
         (0, 1)[: 1 + len(row)],
@@ -160,32 +159,38 @@ def _merge(*summaries: Any) -> Any:
 
 
 def reduce(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], fewest: int) -> Any:
-    action = functools.partial(Rows.reduce, fewest=fewest)
-    parts = list(by_chunk(action, function, (rows, function, *arguments)).to_delayed())
+    action, given = functools.partial(Rows.reduce, fewest=fewest), (rows, function, *arguments)
+    if here := brought_here(given):
+        return action(*here)
+    parts = list(by_chunk(action, function, given).to_delayed())
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
     return parts[0].compute()
 
 
-def _map(row: tuple[int, ...], dtype: np.dtype, rows: Rows, *arguments: Any) -> Array:
-    return rows.map(*arguments, row=row, dtype=dtype).data
-
-
 def map(
-    rows: Rows,
-    function: Callable[..., Any],
-    arguments: Sequence[Any],
-    shape: tuple[int, ...],
-    dtype: np.dtype,
+    rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
 ) -> Array:
-    return by_chunk(
-        _map, function, (shape[1:], dtype, rows, function, *arguments), shape[1:], dtype
-    )
+    given, action = (rows, function, *arguments), functools.partial(_map, options)
+    if (result := run_here(action, *given, compute=False)) is not None:
+        return result
+    return by_chunk(action, function, given, options["row"], options["dtype"])
+
+
+def _map(options: dict[str, Any], rows: Rows, *arguments: Any) -> Array:
+    return rows.map(*arguments, **options).data
 
 
 def whole(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    if here := brought_here([rows]):
+        return here[0].whole(function, *arguments)
     together = replace(rows, data=rows.data.rechunk(-1))
     return each_chunk(Rows.whole, together, function, *arguments)[0][0].compute()
+
+
+def computed(rows: Rows) -> Rows:
+    [here] = brought_here([rows]) or [replace(rows, data=rows.data.compute())]
+    return here
 
 
 def _counts(labels: Rows, count: int, _: Rows | None) -> np.ndarray:
@@ -193,6 +198,9 @@ def _counts(labels: Rows, count: int, _: Rows | None) -> np.ndarray:
 
 
 def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], list[Array]]:
+    if here := brought_here((labels, count, values)):
+        numbers, parts = groups.split(*here)
+        return [wrapped(array) for array in numbers], [wrapped(array) for array in parts]
     sizes = np.transpose(dask.compute(*each_chunk(_counts, labels, count, values)[0])).tolist()
     pieces = each_chunk(groups.split, labels, count, values)[0]
 

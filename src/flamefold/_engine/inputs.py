@@ -64,10 +64,8 @@ def as_rows(
 
     Values are checked for NaN by the first pass that reads them, which saves a pass.
     """
-    rows = X if isinstance(X, Rows) else _admit(X, name)
+    rows = _admit(X, name, length)
     rows = rows.as_column() if rows.data.ndim == 1 else rows
-    if length is not None and len(rows) != length:
-        raise ValueError(f"{name} must have {length} rows, not {len(rows)}.")
     if width is not None and rows.width != width:
         raise ValueError(f"{name} must have {width} columns, not {rows.width}.")
     return rows
@@ -86,7 +84,14 @@ def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
     return rows
 
 
-def _admit(X: ArrayLike, name: str) -> Rows:
+def _admit(X: ArrayLike, name: str, length: int | None) -> Rows:
+    rows = X if isinstance(X, Rows) else _converted(X, name)
+    if length is not None and len(rows) != length:
+        raise ValueError(f"{name} must have {length} rows, not {len(rows)}.")
+    return rows
+
+
+def _converted(X: ArrayLike, name: str) -> Rows:
     labels = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", None)
     names = None if labels is None else [str(label) for label in labels]
     data, caller = adopt(X, name)
@@ -108,10 +113,10 @@ def _admit(X: ArrayLike, name: str) -> Rows:
 
 def as_vector(x: ArrayLike, name: str, *, length: int | None = None) -> Rows:
     """One value for each observation, given as (n,) or (n, 1)."""
-    rows = as_rows(x, name, length=length)
+    rows = _admit(x, name, length)
     if rows.width != 1:
         raise ValueError(f"{name} must have the shape (n,) or (n, 1), not {rows.data.shape}.")
-    return rows.column(0)
+    return rows.column(0) if rows.data.ndim == 2 else replace(rows, names=None)
 
 
 def _require_whole(block: Array, first_row: int, name: str) -> int:

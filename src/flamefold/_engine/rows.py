@@ -73,11 +73,18 @@ class Rows:
         return name_columns([int(column) for column in columns], self.names)
 
     def column(self, index: int) -> "Rows":
-        return replace(self, data=self.data[:, index], names=None, flat=False)
+        return replace(self, data=self._sliced(index), names=None, flat=False)
 
     def as_column(self) -> "Rows":
         """A vector as a matrix of one column."""
-        return replace(self, data=self.data[:, None], flat=True)
+        return replace(self, data=self._sliced(None), flat=True)
+
+    def _sliced(self, columns: int | None) -> Array:
+        if not self.lazy:
+            return self.data[:, columns]
+        from flamefold._engine.at_hand import sliced
+
+        return sliced(self.data, columns)
 
     def transposed(self) -> "Rows":
         data = self.on_host() if isinstance(self.data, OnDisk) else self.data
@@ -89,7 +96,7 @@ class Rows:
 
     def result(self) -> Array:
         """The data as the caller's kind of array."""
-        return self.caller.export(self.data[:, 0] if self.flat else self.data)
+        return self.caller.export(self._sliced(0) if self.flat else self.data)
 
     def reduce(
         self,
@@ -134,7 +141,8 @@ class Rows:
         shape = (len(self), *(self.data.shape[1:] if row is None else row))
         dtype = self.dtype if dtype is None else np.dtype(dtype)
         if cluster := self._cluster(arguments):
-            out = cluster.map(self, function, arguments, shape, dtype)
+            options = {"row": shape[1:], "dtype": dtype, "fewest": fewest}
+            out = cluster.map(self, function, arguments, options)
         else:
             out = self._empty(shape, dtype) if out is None else out
             device = self.device_for(function, core_seconds)
@@ -147,7 +155,7 @@ class Rows:
 
     def gather(self, device: Host) -> Array:
         """All the rows as one array on a device, for the little work that cannot go by blocks."""
-        rows = replace(self, data=self.data.compute()) if self.lazy else self
+        rows = cluster.computed(self) if (cluster := self._cluster(())) else self
         return rows.block(device, 0, len(self))
 
     def on_host(self) -> np.ndarray:

@@ -95,13 +95,19 @@ def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
     return sums
 
 
-def _sums_by_sorting(x: Rows, per_unit: float, operators: np.ndarray) -> Rows:
+def _sums_by_sorting(x: Rows, per_unit: float, operators: np.ndarray) -> Array:
+    if x.lazy:
+        from flamefold._engine.at_hand import run_here
+        from flamefold._summaries import gauss_on_cluster
+
+        sums = run_here(_sums_by_sorting, x, per_unit, operators)
+        return gauss_on_cluster.kernel_sums(x, per_unit, operators) if sums is None else sums
     device = x.device_for("sorted kernel sums", len(x) * 1e-7)
     xp, values = device.xp, x.gather(device)
     order = xp.argsort(values, stable=False)
     sums = device.empty((len(x),), np.float64)
     device.put(sums, order, _sums_in_order(xp.take(values, order), per_unit, operators))
-    return x.holding(device_of(x.data).take(sums))
+    return device_of(x.data).take(sums)
 
 
 def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float) -> Rows:
@@ -116,12 +122,8 @@ def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float)
     occupied = Counts.of(first + np.arange(last - first + 1), MOST_CELLS)
     if first > lowest or last < highest:
         occupied += x.reduce(_outlying, per_unit, first, last)
-    if not occupied.complete and x.lazy:
-        from flamefold._summaries import gauss_on_cluster
-
-        return gauss_on_cluster.kernel_sums(x, per_unit, operators)
     if not occupied.complete:
-        return _sums_by_sorting(x, per_unit, operators)
+        return x.holding(_sums_by_sorting(x, per_unit, operators))
     cells = occupied.values
     anchor = first - float(np.searchsorted(cells, first))
     taylor = polynomials(x.reduce(_host_moments, per_unit, cells, anchor), cells, operators)

@@ -60,7 +60,7 @@ def _sums(x: Rows, inbox: list[tuple[np.ndarray, np.ndarray]], per_unit: float) 
     return x.map(evaluate, taylor, per_unit, cells, float(cells[0]), dtype=np.float64).data
 
 
-def kernel_sums(x: Rows, per_unit: float, operators: np.ndarray) -> Rows:
+def kernel_sums(x: Rows, per_unit: float, operators: np.ndarray) -> Array:
     chunks, lengths = chunks_of(x)
     seen = np.unique(cells_of(thin_sample(x, 256 * len(chunks)), per_unit))
     borders = np.r_[-np.inf, seen[np.arange(1, len(chunks)) * len(seen) // len(chunks)], np.inf]
@@ -71,4 +71,4 @@ def kernel_sums(x: Rows, per_unit: float, operators: np.ndarray) -> Rows:
         task(_sums, *pair, per_unit)
         for pair in zip(chunks, exchange(replies, everyone), strict=True)
     ]
-    return x.holding(joined(sums, lengths, x.data, (), np.float64))
+    return joined(sums, lengths, x.data, (), np.float64)
