@@ -21,6 +21,7 @@ from flamefold_kernels.cpu.neighbors import search
 from flamefold_kernels.cpu.ranks import between
 from flamefold_kernels.cpu.simd import LANES as LEAF
 from flamefold_kernels.cpu.tree import grow, lay_out
+from flamefold_kernels.cpu.wide import wide_products
 
 __all__ = [
     "LEAF",
@@ -49,4 +50,5 @@ __all__ = [
     "search",
     "symlog",
     "translate",
+    "wide_products",
 ]

@@ -16,6 +16,7 @@ from flamefold_kernels.cpu.memory import (
     store_down,
     turn,
 )
+from flamefold_kernels.cpu.panels import BAND, GROUP, add_multiples, add_totals, dot_products, zeros
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
@@ -30,7 +31,8 @@ from flamefold_kernels.cpu.simd import (
     where,
 )
 
-TILE = 256  # rows
+TILE = 128  # rows
+FEW = 20  # columns, whose products take too little time to hide the fetching of the next tile
 
 
 @part
@@ -59,31 +61,29 @@ def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> i
 
 @part
 def _fetch_ahead(block: Array, row: int, column: int) -> None:
-    """Ask memory for a vector's worth of the next tile, while this one is being worked on."""
+    """Ask memory for a vector's worth of later rows, while these are being worked on."""
     for line in range(0, LANES, 8):
         if block.strides[0] > block.strides[1]:
-            prefetch(block, (row + TILE, column * LANES + line))
+            prefetch(block, (row, column * LANES + line))
         else:
-            prefetch(block, (row + TILE + line, column))
+            prefetch(block, (row + line, column))
 
 
 @part
 def _add_products(tile: Array, rows: int, block: Array, start: int, products: Array) -> None:
-    """Add tile @ tile.T to the upper triangle of `products`, two by three entries at a time."""
+    """Add tile @ tile.T to the lower triangle of `products`."""
     columns = block.shape[1]
-    for i in range(0, columns, 2):
+    share = 2 * BAND * 3 * rows // LANES // columns + 1 if columns >= FEW else 0
+    row = column = 0  # of the next tile, a share of which is fetched at each step
+    for i in range(0, columns, BAND):
         for j in range(i, columns, 3):
-            a0 = a1 = a2 = b0 = b1 = b2 = splat(0.0)
-            for row in range(0, rows, LANES):
-                if j == i:  # The other half is fetched while the deviations are taken.
-                    _fetch_ahead(block, start + row, i)
-                a, b = load(tile, (i, row)), load(tile, (i + 1, row))
-                x, y, z = load(tile, (j, row)), load(tile, (j + 1, row)), load(tile, (j + 2, row))
-                a0, a1, a2 = fma(a, x, a0), fma(a, y, a1), fma(a, z, a2)
-                b0, b1, b2 = fma(b, x, b0), fma(b, y, b1), fma(b, z, b2)
-            for step, (upper, lower) in enumerate(((a0, b0), (a1, b1), (a2, b2))):
-                products[i, j + step] += total(upper)
-                products[i + 1, j + step] += total(lower)
+            for _ in range(share if row < rows else 0):
+                _fetch_ahead(block, start + TILE + row, column)
+                row, column = (row, column + 1) if column + 1 < columns else (row + LANES, 0)
+            a, b, c = dot_products(tile, i, j, rows)
+            add_totals(products, (j, i), a)
+            add_totals(products, (j + 1, i), b)
+            add_totals(products, (j + 2, i), c)
 
 
 @loop
@@ -97,9 +97,9 @@ def crossed_sums(
     within the range of the other rows.
     """
     width = block.shape[1]
-    step = TILE if width < 20 else TILE // 2
+    step = TILE // 2 if 8 <= width < FEW else TILE
     tile, roots = aligned_zeros(width + 7, step + 8), aligned_zeros(1, step)
-    sums, products = np.zeros((4, width)), np.zeros((width + 2, width + 2))
+    sums, products = np.zeros((4, width)), np.zeros((width + 2, width + BAND))
     for column in range(width):
         sums[2, column] = sums[3, column] = origin[column]
     for start in range(0, len(block), step):
@@ -112,8 +112,8 @@ def crossed_sums(
             linear, factor = splat(0.0), unit[column]
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
-                if column % 2:
-                    _fetch_ahead(block, start + row, column)
+                if width < FEW:
+                    _fetch_ahead(block, start + TILE + row, column)
                 x = load(block, (start + row, column)) if in_place else load(tile, (column, row))
                 root = splat(1.0) if weights is None else load(roots, (0, row))
                 x = where(root, x, shift)
@@ -128,21 +128,20 @@ def crossed_sums(
     for column in range(width):
         sums[1, column] = products[column, column]
         for other in range(column):
-            products[column, other] = products[other, column]
+            products[other, column] = products[column, other]
     return sums, products[:width, :width]
 
 
 @part
-def _four_products(
-    tile: Array, matrix: Array, first: int, skip: int
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """Four rows of the matrix from `first` on, times the tile's rows."""
-    a = b = c = d = splat(0.0)
-    for column in range(np.uint64(skip), np.uint64(matrix.shape[1])):
-        x = load(tile, (column, 0))
-        a, b = fma(x, matrix[first, column], a), fma(x, matrix[first + 1, column], b)
-        c, d = fma(x, matrix[first + 2, column], c), fma(x, matrix[first + 3, column], d)
-    return a, b, c, d
+def _kept(sums: tuple[Vector, ...], results: Array, first: int, norm: bool) -> Vector:
+    """Store the sums, or else return the sum of their squares."""
+    squares = splat(0.0)
+    for place in range(len(sums)):
+        if norm:
+            squares = fma(sums[place], sums[place], squares)
+        else:
+            store(results, (first + place, 0), sums[place])
+    return squares
 
 
 @part
@@ -164,38 +163,39 @@ def project(
     Zeros that lead the matrix's rows cost nothing. Returns whether all that it wrote is finite.
     """
     outputs, width = matrix.shape
-    groups = -(-outputs // 4)
-    padded, shift, skip = np.zeros((4 * groups, width)), np.zeros(4 * groups), np.zeros(groups)
+    groups = -(-outputs // GROUP)
+    packed, skip = np.zeros((groups, width, GROUP)), np.full(groups, width)
+    skip[0] = 0  # The first group meets every column, and so every NaN.
     for output in range(outputs):
-        shift[output] = offset[output]
+        group = output // GROUP
         for column in range(width):
-            padded[output, column] = matrix[output, column]
-    for group in range(1, groups):  # The first group meets every column, and so every NaN.
-        column = 0
-        while column < width and not padded[4 * group : 4 * group + 4, column].any():
-            column += 1
-        skip[group] = column
+            packed[group, column, output % GROUP] = matrix[output, column]
+            if column < skip[group] and matrix[output, column] != 0:
+                skip[group] = column
     tile, spill = aligned_zeros(width + 7, LANES), aligned_zeros(1, LANES)
+    results = aligned_zeros(groups * GROUP, LANES)
     headroom, fault = np.finfo(np.float64).max / np.finfo(out.dtype).max, splat(0.0)
     for row in range(0, len(block), LANES):
         in_place = block.strides[0] == block.itemsize and row + LANES <= len(block)
         if not in_place:
             _fill(tile, block, row, LANES, center)
         for column in range(width):
-            _fetch_ahead(block, row, column)
+            _fetch_ahead(block, row + 2 * TILE, column)
             x = load(block, (row, column)) if in_place else load(tile, (column, 0))
             store(tile, (column, 0), x - center[column])
         squares = splat(0.0)
         for group in range(groups):
-            a, b, c, d = _four_products(tile, padded, 4 * group, int(skip[group]))
-            if norm:
-                squares = squares + (a * a + b * b) + (c * c + d * d)
-                continue
-            for step, product in enumerate((a, b, c, d)):
-                if 4 * group + step < outputs:
-                    value = product + shift[4 * group + step]
-                    fault = fma(value * headroom, 0.0, fault)
-                    _write(out, row, 4 * group + step, value, spill)
+            first, steps = group * GROUP, range(skip[group], width)
+            if outputs - first > 4:
+                many = add_multiples(zeros(GROUP), packed[group], 0, tile, steps)
+                squares = squares + _kept(many, results, first, norm)
+            else:
+                few = add_multiples(zeros(4), packed[group], 0, tile, steps)
+                squares = squares + _kept(few, results, first, norm)
+        for output in range(0 if norm else outputs):
+            value = load(results, (output, 0)) + offset[output]
+            fault = fma(value * headroom, 0.0, fault)
+            _write(out, row, output, value, spill)
         if norm:
             fault = fma(sqrt(squares) * headroom, 0.0, fault)
             _write(out, row, 0, sqrt(squares), spill)

@@ -33,7 +33,7 @@ def aligned_zeros(rows: int, columns: int) -> Array:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+def address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
     """Where `array[index]` is, and the array's stride from row to row."""
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
@@ -52,7 +52,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """The floats that follow each other in memory from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, _ = _address(context, builder, signature, values)
+        pointer, _ = address(context, builder, signature, values)
         kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
         values = builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
         return builder.fpext(values, IR_VECTOR)
@@ -65,7 +65,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """The reverse of `load`, for float64."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, _ = _address(context, builder, signature, values)
+        pointer, _ = address(context, builder, signature, values)
         builder.store(values[2], builder.bitcast(pointer, IR_VECTOR.as_pointer()), align=1)
 
     return types.void(array, index, value), emit
@@ -80,7 +80,7 @@ def _moved(builder: Any, pointer: Any, size: Any) -> Any:
 
 def _down(context: Any, builder: Any, signature: Any, values: Any, move: Any) -> None:
     """Call `move(pointer)` for a vector that is contiguous, else `move(pointer, lane)` by lane."""
-    pointer, stride = _address(context, builder, signature, values)
+    pointer, stride = address(context, builder, signature, values)
     element = context.get_value_type(signature.args[0].dtype)
     contiguous = builder.icmp_signed("==", stride, stride.type(context.get_abi_sizeof(element)))
     with builder.if_else(contiguous) as (at_once, by_lane):
@@ -127,7 +127,7 @@ def load_across(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         matrix = context.make_array(array)(context, builder, values[0])
         left, mask = _rest_of_row(builder, matrix, values[1])
-        pointer, _ = _address(context, builder, signature, values)
+        pointer, _ = address(context, builder, signature, values)
         stride = builder.extract_value(matrix.strides, array.ndim - 1)
         element = context.get_value_type(array.dtype)
         kind = ir.VectorType(element, LANES)
@@ -162,7 +162,7 @@ def store_across(typing: Any, array: Any, index: Any, value: Any) -> Any:
         _, mask = _rest_of_row(
             builder, context.make_array(array)(context, builder, values[0]), values[1]
         )
-        pointer, _ = _address(context, builder, signature, values)
+        pointer, _ = address(context, builder, signature, values)
         whole = builder.fptrunc(
             values[2], ir.VectorType(context.get_value_type(array.dtype), LANES)
         )
@@ -195,10 +195,10 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to fetch `array[index]` from memory. The index may lie outside the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, _ = _address(context, builder, signature, values)
-        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        pointer, _ = address(context, builder, signature, values)
+        place = builder.bitcast(pointer, cgutils.voidptr_t)
         call_llvm(
-            builder, "llvm.prefetch.p0", ir.VoidType(), address, IR_LANE(0), IR_LANE(2), IR_LANE(1)
+            builder, "llvm.prefetch.p0", ir.VoidType(), place, IR_LANE(0), IR_LANE(2), IR_LANE(1)
         )
 
     return types.void(array, index), emit
@@ -210,7 +210,7 @@ def turn(typing: Any, block: Any, index: Any, tile: Any, place: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         (source, down), (target, onward) = (
-            _address(context, builder, types.void(*signature.args[i : i + 2]), values[i : i + 2])
+            address(context, builder, types.void(*signature.args[i : i + 2]), values[i : i + 2])
             for i in (0, 2)
         )
         _, mask = _rest_of_row(

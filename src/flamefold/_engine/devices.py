@@ -35,6 +35,7 @@ class Host:
 
     name = "cpu"
     xp: Any = np
+    blas_width = 1024  # BLAS beats the loops on square matrices from this size on.
 
     @functools.cached_property
     def kernels(self) -> Any:
@@ -83,6 +84,7 @@ class Gpu(Host):
     """CuPy arrays and CUDA kernels, on CuPy's current device and stream."""
 
     name = "cuda"
+    blas_width = 96
 
     @functools.cached_property
     def cuda(self) -> Any:

@@ -182,7 +182,10 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     if cross:
         require_crossable(rows.name, rows.width)
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
-    fewest = max(CHEAP // rows.width, min(rows.width, 2048))  # A wide summary is costly to merge.
+    # A wide summary is costly to merge.
+    fewest = max(
+        CHEAP // rows.width, min(rows.width, 2048), cross * min(len(rows) // 8, 32 * rows.width)
+    )
     reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)
     return in_safe_units(rows, lambda unit: reduce(_summarise, weights, unit, cross))
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, all_finite, beside, kernel, namespace
-from flamefold._summaries.sums import BLAS_WIDTH
+from flamefold._engine import Array, Rows, all_finite, beside, device_of, kernel, namespace
+from flamefold._summaries.sums import WIDE
 
 _project = kernel("project")
 
@@ -17,13 +17,14 @@ def project_block(
 
     For lengths, the matrix must be zero under its diagonal.
     """
-    if min(matrix.shape) < BLAS_WIDTH and max(matrix.shape) < 32 * BLAS_WIDTH:
+    small = min(matrix.shape) < WIDE or matrix.size < device_of(block).blas_width ** 2
+    if small and max(matrix.shape) < 32 * WIDE:
         return bool(_project(block, out, center, matrix, offset, norm))
     xp, deviations, matrix = namespace(block), block - beside(block, center), beside(block, matrix)
     if norm:
         squares = 0.0
-        for first in range(0, matrix.shape[0], BLAS_WIDTH):
-            panel = matrix[first : min(first + BLAS_WIDTH, matrix.shape[0]), first:]
+        for first in range(0, matrix.shape[0], WIDE):
+            panel = matrix[first : min(first + WIDE, matrix.shape[0]), first:]
             product = deviations[:, first:] @ panel.T
             squares = squares + xp.vecdot(product, product)
         value = xp.sqrt(squares)[:, None]

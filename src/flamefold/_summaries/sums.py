@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flamefold._engine import Array, beside, kernel, namespace, to_host
+from flamefold._engine import Array, beside, device_of, kernel, namespace, to_host
 
 TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
-BLAS_WIDTH = 96  # From this many columns on, BLAS multiplies matrices faster than the loops do.
+WIDE = 96  # From this many columns on, their products get a pass of their own.
 
-_column_sums, _crossed_sums, _binned_sums = map(
-    kernel, ("column_sums", "crossed_sums", "binned_sums")
+_column_sums, _crossed_sums, _binned_sums, _wide_products = map(
+    kernel, ("column_sums", "crossed_sums", "binned_sums", "wide_products")
 )
 
 
@@ -71,9 +71,10 @@ def _products_by_blas(
 
 def crossed(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     xp, (count, width) = namespace(block), block.shape
-    if width >= BLAS_WIDTH:
+    if width >= WIDE:
         sums = of_columns(block, weights, unit)
-        return sums._replace(products=_products_by_blas(block, weights, sums.origin, unit))
+        multiply = _wide_products if width < device_of(block).blas_width else _products_by_blas
+        return sums._replace(products=multiply(block, weights, sums.origin, unit))
     weight = np.full(width, float(count if weights is None else xp.sum(weights)))
 
     def about(origin: np.ndarray) -> Sums:

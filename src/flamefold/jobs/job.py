@@ -20,7 +20,7 @@ from flamefold._engine import (
 )
 from flamefold._summaries.labels import census
 from flamefold._summaries.moments import Moments, moments
-from flamefold._summaries.sums import BLAS_WIDTH
+from flamefold._summaries.sums import WIDE
 from flamefold.io._convert import text_array
 from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names
@@ -81,7 +81,7 @@ class Job:
         name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
         rows = replace(as_rows(self.data.matrix(columns), name), names=list(columns))
         self._lent[name] = columns
-        if (summarised or crossed) and rows.width < max(BLAS_WIDTH, crossed * len(rows)):
+        if (summarised or crossed) and rows.width < max(WIDE, crossed * len(rows)):
             if self._summarised is None or not set(columns) <= set(self._summarised[0]):
                 self._summarised = list(columns), moments(rows, cross=True)
             among, summary = self._summarised
