@@ -64,3 +64,23 @@ def test_flipping_swaps_and_merges(on):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_rows_are_partitioned_like_short_ones(dtype):
+    X, idx = correlated(9000, 130).astype(dtype), np.arange(9000) ** 2 % 11
+    parts, numbers = get_partition(X, idx)
+    for label, part, own in zip(np.unique(idx), parts, numbers, strict=True):
+        assert_array_equal(own, np.flatnonzero(idx == label))
+        assert_array_equal(part, X[idx == label])
+    X[8000, 129] = X[8999, 0] = np.inf
+    with pytest.raises(ValueError, match="infinite value at row 8000, column 129"):
+        get_partition(X, idx)
+
+
+@pytest.mark.parametrize("keys", [[0, 1], [0, 77], list(range(12))], ids=["few", "rare", "many"])
+def test_flipping_leaves_the_other_labels(keys):
+    idx = np.arange(5000) % 13 - 1
+    idx[1234] = 77
+    changes = dict(zip(keys, [*keys[1:], -(2**63)], strict=True))
+    assert flip_clusters(idx, changes).tolist() == [changes.get(i, i) for i in idx.tolist()]

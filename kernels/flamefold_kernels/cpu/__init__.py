@@ -1,7 +1,7 @@
 """Serial loops over one block of NumPy rows."""
 
 from flamefold_kernels.cpu.bins import assign_bins, binned_sums
-from flamefold_kernels.cpu.categories import look_up
+from flamefold_kernels.cpu.categories import look_up, swap_labels
 from flamefold_kernels.cpu.columns import column_sums
 from flamefold_kernels.cpu.elementwise import (
     clip,
@@ -13,8 +13,9 @@ from flamefold_kernels.cpu.elementwise import (
     rescale,
     restretch,
 )
+from flamefold_kernels.cpu.extremes import span_of
 from flamefold_kernels.cpu.gauss import cell_moments, evaluate, translate
-from flamefold_kernels.cpu.groups import count_labels, place_rows
+from flamefold_kernels.cpu.groups import count_labels, place_rows, take_rows
 from flamefold_kernels.cpu.linear import crossed_sums, project
 from flamefold_kernels.cpu.logarithms import logarithm, symlog
 from flamefold_kernels.cpu.neighbors import search
@@ -48,7 +49,10 @@ __all__ = [
     "rescale",
     "restretch",
     "search",
+    "span_of",
+    "swap_labels",
     "symlog",
+    "take_rows",
     "translate",
     "wide_products",
 ]

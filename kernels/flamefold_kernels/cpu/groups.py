@@ -31,10 +31,11 @@ def count_labels(labels: Array, groups: int) -> Array:
 
 
 @part
-def _copy_row(values: Array, row: int, out: Array, place: Any) -> bool:
+def _copy_row(values: Array, row: int, later: int, out: Array, place: Any) -> bool:
     finite = 0
     for first in range(0, values.shape[1], LANES):
-        prefetch(values, (row + 16, first))
+        prefetch(values, (later, first))
+        prefetch(values, (later, first + 8))
         prefetch(out, (place + 4, first))
         prefetch(out, (place + 4, first + 8))
         x = load_across(values, (row, first))
@@ -59,5 +60,15 @@ def place_rows(
             free[label] += 1
             places[place] = first_row + row
             if values is not None:
-                finite &= _copy_row(values, row, out, np.int64(place))
+                finite &= _copy_row(values, row, row + 16, out, np.int64(place))
+    return finite
+
+
+@loop
+def take_rows(numbers: Array, out: Array, values: Array) -> bool:
+    """Copy the rows with these numbers, and say whether all their values are finite."""
+    finite = True
+    for place in range(len(numbers)):
+        later = numbers[min(place + 8, len(numbers) - 1)]
+        finite &= _copy_row(values, numbers[place], later, out, place)
     return finite

@@ -32,6 +32,7 @@ from flamefold_kernels.cpu.simd import (
 )
 
 TILE = 128  # rows
+AHEAD = 256  # rows that a projection fetches while it works on those before
 FEW = 20  # columns, whose products take too little time to hide the fetching of the next tile
 
 
@@ -60,26 +61,26 @@ def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> i
 
 
 @part
-def _fetch_ahead(block: Array, row: int, column: int) -> None:
-    """Ask memory for a vector's worth of later rows, while these are being worked on."""
-    for line in range(0, LANES, 8):
+def _fetch(block: Array, start: int, rows: int, piece: int) -> None:
+    """Ask memory for one vector's worth of some rows. Their pieces count in memory's order."""
+    for value in range(piece * LANES, (piece + 1) * LANES, 8):
         if block.strides[0] > block.strides[1]:
-            prefetch(block, (row, column * LANES + line))
+            prefetch(block, (start, value))
         else:
-            prefetch(block, (row + line, column))
+            prefetch(block, (start + value % rows, value // rows))
 
 
 @part
 def _add_products(tile: Array, rows: int, block: Array, start: int, products: Array) -> None:
-    """Add tile @ tile.T to the lower triangle of `products`."""
-    columns = block.shape[1]
-    share = 2 * BAND * 3 * rows // LANES // columns + 1 if columns >= FEW else 0
-    row = column = 0  # of the next tile, a share of which is fetched at each step
+    """Add tile @ tile.T to the lower triangle of `products`, and fetch the next tile meanwhile."""
+    columns, fetched = block.shape[1], 0
+    pieces = columns * TILE // LANES if columns >= FEW else 0
+    share = 2 * BAND * 3 * pieces // columns**2 + 1
     for i in range(0, columns, BAND):
         for j in range(i, columns, 3):
-            for _ in range(share if row < rows else 0):
-                _fetch_ahead(block, start + TILE + row, column)
-                row, column = (row, column + 1) if column + 1 < columns else (row + LANES, 0)
+            for piece in range(fetched, min(fetched + share, pieces)):
+                _fetch(block, start + TILE, TILE, piece)
+            fetched += share
             a, b, c = dot_products(tile, i, j, rows)
             add_totals(products, (j, i), a)
             add_totals(products, (j + 1, i), b)
@@ -97,7 +98,7 @@ def crossed_sums(
     within the range of the other rows.
     """
     width = block.shape[1]
-    step = TILE // 2 if 8 <= width < FEW else TILE
+    step = TILE // 2 if width < FEW else TILE
     tile, roots = aligned_zeros(width + 7, step + 8), aligned_zeros(1, step)
     sums, products = np.zeros((4, width)), np.zeros((width + 2, width + BAND))
     for column in range(width):
@@ -113,7 +114,7 @@ def crossed_sums(
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
                 if width < FEW:
-                    _fetch_ahead(block, start + TILE + row, column)
+                    _fetch(block, start + TILE, TILE // 2, (column * step + row) // LANES)
                 x = load(block, (start + row, column)) if in_place else load(tile, (column, row))
                 root = splat(1.0) if weights is None else load(roots, (0, row))
                 x = where(root, x, shift)
@@ -180,7 +181,7 @@ def project(
         if not in_place:
             _fill(tile, block, row, LANES, center)
         for column in range(width):
-            _fetch_ahead(block, row + 2 * TILE, column)
+            _fetch(block, row - row % AHEAD + AHEAD, AHEAD, row % AHEAD // LANES * width + column)
             x = load(block, (row, column)) if in_place else load(tile, (column, 0))
             store(tile, (column, 0), x - center[column])
         squares = splat(0.0)

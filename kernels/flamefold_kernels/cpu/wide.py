@@ -21,10 +21,10 @@ def wide_products(block: Array, weights: Array | None, origin: Array, unit: Arra
         rows = min(TILE, len(block) - start)
         for some in range(0, rows, 8):  # whole cache lines, in either order of the block
             for panel in range(panels):
-                first = (panel * LANES,)
-                shift, factor = load_across(origin, first), load_across(unit, first)
+                first = panel * LANES
+                shift, factor = load_across(origin, (first,)), load_across(unit, (first,))
                 for row in range(some, min(some + 8, rows)):
-                    d = (load_across(block, (start + row, panel * LANES)) - shift) * factor
+                    d = (load_across(block, (start + row, first)) - shift) * factor
                     if weights is not None:
                         root = np.sqrt(np.float64(weights[start + row]))
                         d = where(root, d * root, 0.0)

@@ -1,5 +1,6 @@
 """Reduce and map over blocks of rows, wherever those are and whatever runs them."""
 
+from flamefold._engine.columnwise import map_columns
 from flamefold._engine.devices import (
     Array,
     accelerated,
@@ -55,6 +56,7 @@ __all__ = [
     "in_parallel",
     "integer",
     "kernel",
+    "map_columns",
     "namespace",
     "number",
     "split",

@@ -78,7 +78,7 @@ def brought_here(arguments: Sequence[Any], *, compute: bool = True) -> list[Any]
         return None
     for rows in missing:
         values[rows] = found = _computed(rows.data)
-        vars(rows)["data"] = wrapped(found, rows.data.chunks[0])
+        rows.data = wrapped(found, rows.data.chunks[0])
     return [
         replace(value, data=values[value]) if isinstance(value, Rows) and value.lazy else value
         for value in arguments

@@ -42,16 +42,19 @@ class Caller:
         return self.export(np.array(small, order="C"))
 
 
+NUMPY = Caller()
+
+
 def adopt(array: Any, name: str) -> tuple[Any, Caller]:
     """An array of any array-API library as a NumPy or CuPy one, and anything else as it is."""
-    if isinstance(array, np.ndarray | np.generic) or is_lazy(array):
-        return array, Caller()
+    if isinstance(array, (np.ndarray, np.generic)) or is_lazy(array):
+        return array, NUMPY
     if devices.gpu.holds(array):
         return array, Caller(card_of(array))
     from array_api_compat import array_namespace, device, is_array_api_obj
 
     if not (is_array_api_obj(array) and hasattr(array, "__dlpack__")):
-        return array, Caller()
+        return array, NUMPY
     card = card_of(array)
     values = array.detach() if hasattr(array, "detach") else array  # from PyTorch's gradients
     try:

@@ -147,9 +147,11 @@ def device_of(array: object) -> Host:
 
 def card_of(array: Any) -> int | None:
     """The number of the card that holds an array of any library, if one does."""
+    if isinstance(array, np.ndarray) or not hasattr(type(array), "__dlpack_device__"):
+        return None
     try:
         kind, card = array.__dlpack_device__()
-    except (AttributeError, TypeError):  # It is no array, or one that DLPack cannot describe.
+    except (AttributeError, TypeError):  # DLPack cannot describe this one.
         return None
     return card if kind in (2, 13) or gpu.holds(array) else None  # CUDA memory, plain or managed
 

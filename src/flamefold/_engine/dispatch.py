@@ -34,6 +34,8 @@ def choose(
         return backend == "gpu", f"backend={backend!r} was asked for"
     if on_gpu:
         return True, "the data is on the GPU"
+    if not cpu_seconds:
+        return False, "it is too little work to repay getting to a GPU"
     cost = size / TRANSFER_BYTES_PER_SECOND + (LAUNCH_SECONDS if started else START_SECONDS)
     reason = f"about {cpu_seconds:.2g} s of CPU work against {cost:.2g} s to get to a GPU"
     return cpu_seconds > GAIN * cost, reason

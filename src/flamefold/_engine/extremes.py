@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from flamefold._engine.devices import Array, namespace
+from flamefold._engine.devices import Array, accelerated, namespace
 from flamefold._engine.faults import NotFinite
 from flamefold._engine.rows import CHEAP, Rows
 
@@ -17,10 +17,16 @@ class Extremes:
         return Extremes(min(self.minimum, other.minimum), max(self.maximum, other.maximum))
 
 
+@accelerated
+def span_of(x: Array) -> tuple[float, float]:
+    """The extremes, which are not both finite if some value is not."""
+    xp = namespace(x)
+    number = int if xp.isdtype(x.dtype, "integral") else float
+    return number(xp.min(x)), number(xp.max(x))
+
+
 def _extremes(block: Array) -> Extremes:
-    xp = namespace(block)
-    number = int if xp.isdtype(block.dtype, "integral") else float
-    low, high = number(xp.min(block)), number(xp.max(block))
+    low, high = span_of(block)
     if not (math.isfinite(low) and math.isfinite(high)):
         raise NotFinite
     return Extremes(low, high)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from flamefold._engine.devices import (
+    HOST,
     Array,
     accelerated,
     all_finite,
@@ -14,9 +15,11 @@ from flamefold._engine.devices import (
     to_host,
 )
 from flamefold._engine.faults import NotFinite
-from flamefold._engine.rows import FIRST_ROW, Rows
+from flamefold._engine.rows import CHEAP, FIRST_ROW, Rows
+from flamefold._engine.threads import in_parallel
 
 FEW = 3  # For so few groups, a pass for each is quicker than a sort.
+LONG_ROW = 320  # bytes
 
 
 @accelerated
@@ -47,18 +50,16 @@ def place_rows(
     return values is None or all_finite(values)
 
 
-def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[Array], list[Array]]:
-    """For each group, the numbers of its rows in order, and those rows of `values` if given."""
-    if labels.lazy or (values is not None and values.lazy):
-        from flamefold._engine import cluster
-
-        return cluster.split(labels, groups, values)
+def _sorted(labels: Rows, groups: int, values: Rows | None) -> tuple[list[int], Array, Array]:
+    """The borders between the groups, and the rows' numbers and values, sorted by group."""
     device = device_of((values or labels).data)
+    fewest = CHEAP // 2 // (4 + (values.width if values else 0))
 
     def count(block: Array, first_row: int, _: Array) -> tuple[int, np.ndarray]:
         return first_row, count_labels(block, groups)
 
-    first_rows, tallies = zip(*labels.each(device, count, FIRST_ROW, values), strict=True)
+    counted = labels.each(device, count, FIRST_ROW, values, fewest=fewest)
+    first_rows, tallies = zip(*counted, strict=True)
     counts = np.array(tallies)
     borders = np.concatenate([[0], np.cumsum(counts.sum(axis=0))]).tolist()
     starts = dict(zip(first_rows, borders[:-1] + np.cumsum(counts, axis=0) - counts, strict=True))
@@ -69,7 +70,44 @@ def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[A
         if not place_rows(block, places, starts[first_row], first_row, rows, out):
             raise NotFinite
 
-    for _ in labels.each(device, place, FIRST_ROW, values):
+    for _ in labels.each(device, place, FIRST_ROW, values, fewest=fewest):
         pass
+    return borders, places, out
+
+
+def _sorted_by_fetching(labels: Rows, groups: int, values: Rows) -> tuple[list[int], Array, Array]:
+    """The same, for long rows in memory, which are sooner fetched in order than sent."""
+    borders, places, _ = _sorted(labels, groups, None)
+    out, step = (
+        HOST.empty((len(places), values.width), values.dtype),
+        CHEAP // 2 // values.width + 1,
+    )
+
+    def fetch(start: int) -> bool:
+        numbers = places[start : start + step] - labels.first_row
+        return bool(HOST.run("take_rows", numbers, out[start : start + step], values.data))
+
+    if all(list(in_parallel(fetch, range(0, len(places), step)))):
+        return borders, places, out
+    return _sorted(labels, groups, values)  # This finds the fault.
+
+
+def _has_long_rows(values: Rows) -> bool:
+    data = values.data
+    if not isinstance(data, np.ndarray) or isinstance(data.base, np.memmap):
+        return False
+    return data.dtype == values.dtype and data.flags.c_contiguous and data[0].nbytes >= LONG_ROW
+
+
+def split(labels: Rows, groups: int, values: Rows | None = None) -> tuple[list[Array], list[Array]]:
+    """For each group, the numbers of its rows in order, and those rows of `values` if given."""
+    if labels.lazy or (values is not None and values.lazy):
+        from flamefold._engine import cluster
+
+        return cluster.split(labels, groups, values)
+    if values and groups > FEW and device_of(labels.data) is HOST and _has_long_rows(values):
+        borders, places, out = _sorted_by_fetching(labels, groups, values)
+    else:
+        borders, places, out = _sorted(labels, groups, values)
     spans = [slice(*span) for span in itertools.pairwise(borders)]
     return [places[span] for span in spans], [out[span, :] for span in spans if values]

@@ -39,6 +39,8 @@ def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None)
 
 
 def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
+    if type(X) is np.ndarray:
+        return _numbers_from_objects(name, X, names) if X.dtype == object else X
     if device_of(X).xp is not np or is_lazy(X):
         return X
     if hasattr(X, "toarray"):
@@ -54,7 +56,7 @@ def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError(f"{name} must have the same number of values in each row.") from error
-    return _numbers_from_objects(name, array, names) if array.dtype == object else array
+    return _as_array(name, array, names)
 
 
 def as_rows(
@@ -92,9 +94,10 @@ def _admit(X: ArrayLike, name: str, length: int | None) -> Rows:
 
 
 def _converted(X: ArrayLike, name: str) -> Rows:
-    labels = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", None)
-    names = None if labels is None else [str(label) for label in labels]
-    data, caller = adopt(X, name)
+    # Ask the type: pandas would answer for a column of that name, and slowly.
+    labels = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
+    names = None if labels is None else list(map(str, labels))
+    data, caller = adopt(X.to_numpy() if names and hasattr(type(X), "to_numpy") else X, name)
     data = _as_array(name, data, names)
     kind = numpy_dtype(data)
     if kind.kind not in "biuf":
@@ -146,10 +149,8 @@ def as_small(values: ArrayLike, name: str, length: int | None = None) -> np.ndar
         raise ValueError(f"{name} must be a list of numbers.")
     if length is not None and array.size != length:
         raise ValueError(f"{name} must have {length} values, not {array.size}.")
-    if not np.isfinite(array).all():
-        raise ValueError(
-            f"{name} must be finite, unlike its value {np.argmin(np.isfinite(array))}."
-        )
+    if np.count_nonzero(finite := np.isfinite(array)) < array.size:
+        raise ValueError(f"{name} must be finite, unlike its value {np.argmin(finite)}.")
     return array.astype(np.float64).ravel()
 
 

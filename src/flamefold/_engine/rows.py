@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from flamefold._engine.callers import Caller, is_lazy
+from flamefold._engine.callers import NUMPY, Caller, is_lazy
 from flamefold._engine.devices import HOST, Array, Function, Host, device_of
 from flamefold._engine.dispatch import device_for
 from flamefold._engine.faults import NotFinite, name_columns
@@ -34,7 +34,7 @@ def numpy_dtype(array: Array) -> np.dtype:
     return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Rows:
     """Data that algorithms see one block at a time.
 
@@ -48,7 +48,7 @@ class Rows:
     dtype: np.dtype = field(default_factory=lambda: np.dtype(np.float64))
     name: str = "X"
     names: Sequence[str] | None = None
-    caller: Caller = field(default_factory=Caller)
+    caller: Caller = NUMPY
     flat: bool = False  # The caller gave a vector, and gets one back.
     first_row: int = 0
     #: Summaries that a job's steps share. A changed copy of the rows starts without them.
@@ -169,11 +169,12 @@ class Rows:
         return device_of(self.data).empty(shape, dtype)
 
     def _cluster(self, arguments: Sequence[Any]) -> Any:
-        if not any(isinstance(rows, Rows) and rows.lazy for rows in (self, *arguments)):
-            return None
-        from flamefold._engine import cluster
+        for rows in (self, *arguments):
+            if isinstance(rows, Rows) and rows.lazy:
+                from flamefold._engine import cluster
 
-        return cluster
+                return cluster
+        return None
 
     def device_for(self, task: Any, core_seconds: float = 0.0) -> Host:
         name = getattr(task, "__name__", None) or getattr(task, "name", task)
@@ -195,26 +196,27 @@ class Rows:
         self, device: Host, function: Callable[..., Any], *arguments: Any, fewest: int = 1
     ) -> Iterator[Any]:
         """The function's result for each block of data that is not lazy, in order."""
-        widest = max(rows.width for rows in (self, *arguments) if isinstance(rows, Rows))
-        length = device.block_rows(len(self), widest, fewest)
+        count, values = len(self), (self, *arguments)
+        widest = max([rows.width for rows in values if isinstance(rows, Rows)])
+        length = device.block_rows(count, widest, fewest)
 
         def run(start: int) -> Any:
-            stop = min(start + length, len(self))
+            stop = min(start + length, count)
             given = [
                 value.block(device, start, stop)
                 if isinstance(value, Rows)
                 else (self.first_row + start if value is FIRST_ROW else value)
-                for value in (self, *arguments)
+                for value in values
             ]
             try:
                 with np.errstate(all="ignore"):
                     return function(*given)
             except NotFinite as signal:
-                pairs = zip((self, *arguments), given, strict=True)
+                pairs = zip(values, given, strict=True)
                 blocks = [(rows, block) for rows, block in pairs if isinstance(rows, Rows)]
                 raise locate_fault(blocks, start, signal) from None
 
-        return device.each(run, range(0, len(self), length))
+        return device.each(run, range(0, count, length))
 
 
 def _fill(

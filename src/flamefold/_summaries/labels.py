@@ -8,6 +8,7 @@ from flamefold._engine import (
     Array,
     ArrayLike,
     Rows,
+    accelerated,
     as_integers,
     beside,
     count_labels,
@@ -17,6 +18,7 @@ from flamefold._engine import (
     to_host,
 )
 from flamefold._engine.callers import is_lazy
+from flamefold._engine.extremes import span_of
 from flamefold._engine.rows import numpy_dtype
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.counts import Counts
@@ -25,10 +27,11 @@ SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for
 
 
 def _count(block: Array) -> Counts:
-    xp = namespace(block)
-    if int(xp.min(block)) >= 0 and (top := int(xp.max(block))) < SMALL:
-        counts = count_labels(block, top + 1)
-        return Counts(np.flatnonzero(counts), counts[counts > 0])
+    low, high = span_of(block)
+    if low >= 0 and high < SMALL:
+        counts = count_labels(block, int(high) + 1)
+        present = counts.nonzero()[0]
+        return Counts(present, counts[present])
     return Counts.of(block)
 
 
@@ -41,21 +44,29 @@ def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) 
     look_up(places, out[:, None], new[:, None])
 
 
-def relabel(labels: Rows, old: np.ndarray, new: np.ndarray) -> Rows:
+def relabel(labels: Rows, old: np.ndarray, new: np.ndarray, out: Array = None) -> Rows:
     """A copy with `new[i]` for `old[i]`, where `old` lists all the labels in order."""
     if old[0] < 0 or old[-1] >= SMALL:
-        return labels.map(_relabel, old, new)
+        return labels.map(_relabel, old, new, out=out)
     table = np.zeros(old[-1] + 1, np.int64)
     table[old] = new
-    return labels.map(_relabel, None, table, fewest=CHEAP // 4)
+    return labels.map(_relabel, None, table, out=out, fewest=CHEAP // 4)
 
 
-def consecutive(labels: Rows) -> tuple[Rows, Counts]:
+@accelerated
+def swap_labels(labels: Array, out: Array, old: np.ndarray, new: np.ndarray) -> None:
+    swapped = labels
+    for label, replacement in zip(old.tolist(), new.tolist(), strict=True):
+        swapped = namespace(labels).where(labels == label, replacement, swapped)
+    out[...] = swapped
+
+
+def consecutive(labels: Rows, out: Array = None) -> tuple[Rows, Counts]:
     """The labels renumbered from 0 without gaps (themselves, if they are), and their census."""
     found = census(labels)
     if found.values[0] == 0 and found.values[-1] == len(found) - 1:
         return labels, found
-    return relabel(labels, found.values, np.arange(len(found))), found
+    return relabel(labels, found.values, np.arange(len(found)), out), found
 
 
 def as_row_numbers(indices: ArrayLike, name: str, rows: int) -> Array:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, Rows, beside, choice, kernel, namespace, to_host
+from flamefold._engine import (
+    CHEAP,
+    Array,
+    Rows,
+    beside,
+    choice,
+    kernel,
+    map_columns,
+    namespace,
+    to_host,
+)
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import median
 
@@ -79,7 +89,9 @@ class Scaling:
     scale: np.ndarray
 
     def apply(self, rows: Rows, *, invert: bool = False) -> Rows:
-        return rows.map(_rescale, self.center, self.scale, invert, fewest=CHEAP // 4 // rows.width)
+        return map_columns(
+            rows, _rescale, self.center, self.scale, invert, fewest=CHEAP // 4 // rows.width
+        )
 
     def of(self, block: Array) -> Array:
         """One block, centred and scaled in float64."""

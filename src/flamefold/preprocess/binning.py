@@ -32,7 +32,7 @@ def occupied_bins(
     """Consecutive labels, and the bins that they stand for. Only rows with weight occupy a bin."""
     labels = bin_labels(vector, borders)
     if weights is None:
-        labels, occupied = consecutive(labels)
+        labels, occupied = consecutive(labels, out=labels.data)
     else:
         found, everyone = census(labels.map(_if_weighted, weights)), census(labels).values
         occupied = Counts(found.values[found.values >= 0], found.counts[found.values >= 0])

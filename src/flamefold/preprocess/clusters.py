@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from flamefold._engine import (
+    CHEAP,
     Array,
     ArrayLike,
+    Rows,
     as_integers,
     as_rows,
     as_weights,
@@ -18,7 +20,10 @@ from flamefold._engine import (
     warn,
 )
 from flamefold._summaries.binned import binned_moments
-from flamefold._summaries.labels import census, consecutive, relabel
+from flamefold._summaries.labels import census, consecutive, relabel, swap_labels
+
+FEW = 8  # So many labels are swapped sooner than all are counted.
+_INT64 = -(2**63), 2**63 - 1
 
 
 @dispatched
@@ -31,18 +36,29 @@ def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]
     return relabel(labels, old, np.arange(len(old))).result(), len(old)
 
 
+def _seen_at_a_glance(labels: Rows, keys: list[int]) -> bool:
+    in_memory = isinstance(labels.data, np.ndarray)
+    return in_memory and {*keys} <= {*labels.data[:: len(labels) // 256 | 1].tolist()}
+
+
 @dispatched
 def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
     """Replace each label that is a key with its value, all at once: swap or merge clusters."""
     labels = as_integers(idx, "idx")
-    old = census(labels).values
     if not isinstance(dictionary, Mapping):
         raise ValueError("dictionary must be a dict from old labels to new ones.")
+    keys = [integer("A key of dictionary", key, *_INT64) for key in dictionary]
+    values = [integer("A value of dictionary", value, *_INT64) for value in dictionary.values()]
+    if len(keys) <= FEW and _seen_at_a_glance(labels, keys):
+        changes = np.array([keys, values], np.int64)
+        return labels.map(swap_labels, *changes, fewest=CHEAP // 4).result()
+    old = census(labels).values
     new = dict(zip(old.tolist(), old.tolist(), strict=True))
-    for key, value in dictionary.items():
-        if integer("A key of dictionary", key) not in new:
-            raise ValueError(f"dictionary has the key {key}, but its keys must be labels in idx.")
-        new[int(key)] = integer("A value of dictionary", value, -(2**63), 2**63 - 1)
+    if strange := [key for key in keys if key not in new]:
+        raise ValueError(
+            f"dictionary has the key {strange[0]}, but its keys must be labels in idx."
+        )
+    new.update(zip(keys, values, strict=True))
     return relabel(labels, old, np.array(list(new.values()))).result()
 
 

@@ -18,7 +18,9 @@ from flamefold._engine import (
     namespace,
     number,
 )
-from flamefold._summaries.moments import MAXTOL, RANGETOL, moments
+from flamefold._engine.columnwise import filled_by_columns
+from flamefold._summaries.moments import MAXTOL, RANGETOL, moments, nearly_constant
+from flamefold._summaries.scales import Scaling
 
 
 @accelerated
@@ -28,8 +30,23 @@ def copy_columns(block: Array, out: Array, columns: np.ndarray) -> None:
 
 def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
     """A copy of some columns, which keep their old numbers as names if they had none."""
-    taken = rows.map(copy_columns, columns, row=(len(columns),), fewest=CHEAP // 4 // rows.width)
-    return replace(taken, names=[rows.names[j] if rows.names else f"X[:, {j}]" for j in columns])
+    width, names = (
+        len(columns),
+        [rows.names[j] if rows.names else f"X[:, {j}]" for j in columns.tolist()],
+    )
+    data = filled_by_columns(rows, width, lambda x, out, own: copy_columns(x, out, columns[own]))
+    if data is None:
+        data = rows.map(copy_columns, columns, row=(width,), fewest=CHEAP // 4 // rows.width).data
+    return replace(rows, data=data, names=names, flat=False)
+
+
+def _all_vary_at_a_glance(rows: Rows, maxtol: float, rangetol: float) -> bool:
+    """More rows never lower a column's magnitude, nor a relative range that is under 1."""
+    if not isinstance(rows.data, np.ndarray) or rangetol > 0.5:
+        return False
+    some = np.array(rows.data[:: len(rows) // 32 | 1].T, np.float64, order="C")
+    with np.errstate(all="ignore"):
+        return not nearly_constant(some.min(axis=1), some.max(axis=1), maxtol, 2 * rangetol).any()
 
 
 @dispatched
@@ -47,6 +64,9 @@ def remove_constant_vars(
         The remaining columns, the numbers of those removed, and the numbers of those retained.
     """
     rows, tolerances = as_rows(X), (number("maxtol", maxtol, 0), number("rangetol", rangetol, 0))
+    if _all_vary_at_a_glance(rows, *tolerances):
+        copy = Scaling(np.zeros(rows.width), np.ones(rows.width)).apply(replace(rows, flat=False))
+        return copy.result(), [], list(range(rows.width))
     constant = moments(rows).nearly_constant(*tolerances)
     removed, retained = np.flatnonzero(constant), np.flatnonzero(~constant)
     return take_columns(rows, retained).result(), removed.tolist(), retained.tolist()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import (
+    CHEAP,
     Array,
     ArrayLike,
     Rows,
@@ -16,6 +17,7 @@ from flamefold._engine import (
     beside,
     choice,
     dispatched,
+    map_columns,
     namespace,
     number,
     tiled,
@@ -69,7 +71,7 @@ def power_transform(
         raise ValueError("transform_power must be a number other than 0.")
     shift = number("transform_shift", transform_shift)
     jump = number("transform_sign_shift", transform_sign_shift)
-    return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
+    return map_columns(as_rows(X), _power_transform, power, shift, jump, bool(invert)).result()
 
 
 @accelerated
@@ -120,9 +122,10 @@ def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) ->
     rows = as_rows(X)
     method = choice("method", method, ("log", "ln", "symlog", "continuous-symlog"))
     if method in ("log", "ln"):
-        return rows.map(_checked_logarithm, method == "log").result()
+        fewest = CHEAP // rows.dtype.itemsize // rows.width
+        return map_columns(rows, _checked_logarithm, method == "log", fewest=fewest).result()
     threshold = number("threshold", threshold, 0, strict=True)
-    return rows.map(_with_subnormals, symlog, threshold, method != "symlog").result()
+    return map_columns(rows, _with_subnormals, symlog, threshold, method != "symlog").result()
 
 
 @accelerated
@@ -136,7 +139,7 @@ def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, inve
 def pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, *, invert: bool = False) -> Rows:
     """A side of zero on which a column had no values is not scaled."""
     scales = np.where(maximum > 0, maximum, 1.0), np.where(minimum < 0, -minimum, 1.0)
-    return rows.map(pivot, *scales, invert)
+    return map_columns(rows, pivot, *scales, invert)
 
 
 @dispatched

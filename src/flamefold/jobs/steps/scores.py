@@ -181,7 +181,7 @@ def density_estimation(
     if method == "kth_nearest_neighbor_density":  # which may be infinite
         job.add([name or MEASURES[method]], values)
         return None
-    span = extremes(values)
+    span = extremes(values.column(0))
     job.view.colours += job.add([name or MEASURES[method]], values)
     ends = f"{span.minimum:.3g} to {span.maximum:.3g}"
     return {"message": f"{MEASURES[method]} (k = {n_neighbors}) runs from {ends}", **vars(span)}
