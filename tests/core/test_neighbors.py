@@ -63,3 +63,19 @@ def test_bad_k(k):
         ValueError, match="n_neighbors must be a whole number at least 1 and at most 2"
     ):
         DensityEstimation([0, 1, 3], k)
+
+
+AWKWARD = {
+    "sorted over 260 decades": lambda rng, n: np.exp(np.linspace(-300, 300, n))[:, None],
+    "heavy tails": lambda rng, n: rng.standard_cauchy((n, 2)) ** 3,
+    "half at the minimum": lambda rng, n: np.maximum(rng.normal(size=(n, 2)), 0),
+    "half at the maximum": lambda rng, n: np.minimum(rng.normal(size=(n, 2)), 0),
+    "neighbouring floats": lambda rng, n: 1 + rng.integers(0, 40, (n, 2)) * 2.0**-52,
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_distributions_that_defeat_an_interpolated_cut(kind):
+    X = AWKWARD[kind](np.random.default_rng(0), 2500)
+    expected = np.sort(np.hypot.reduce(np.abs(X[:, None] - X), axis=2))[:, 5]
+    assert_allclose(DensityEstimation(X, 5).kth_nearest_neighbor_codensity(), expected, rtol=1e-14)

@@ -8,55 +8,64 @@ import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
 from flamefold_kernels.cpu.memory import aligned_zeros, load, store
+from flamefold_kernels.cpu.panels import GROUP, add_squared_gaps, zeros
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
+    count_bits,
     fma,
     less,
+    lowest_bit,
     maximum,
     minimum,
     splat,
     sqrt,
-    total,
     where,
 )
-from flamefold_kernels.cpu.tree import DEPTH
+from flamefold_kernels.cpu.tree import DEPTH, box_of
+
+#: The distances to one leaf's points, and a stack of nodes still to visit: their gaps and leaves.
+Room = tuple[Array, Array, Array]
+
+BUCKET = 16  # Trying the boxes of so many leaves in a row is quicker than descending to them.
 
 
 @part
-def _box_gaps(queries: Array, leaf: int, boxes: Array, box: int) -> Vector:
+def _box_gaps(queries: Array, box: Array) -> Vector:
     """Squared distances to a box, rounded as those to a point are, so that ties prune."""
     squared = splat(0.0)
-    for axis in range(queries.shape[1]):
-        x = load(queries, (leaf, axis, 0))
-        gap = x - minimum(maximum(x, boxes[box, 0, axis]), boxes[box, 1, axis])
+    for axis in range(np.uint64(len(queries))):
+        x = load(queries, (axis, 0))
+        gap = x - minimum(maximum(x, box[0, axis]), box[1, axis])
         squared = fma(gap, gap, squared)
     return squared
 
 
 @part
-def _scan(queries: Array, leaf: int, points: Array, other: int, worst: Vector, found: Array) -> int:
-    """List the squared distances to those points of the other leaf that some query wants."""
-    count = 0
-    for first in range(0, LANES, 4):
-        a = b = c = d = splat(0.0)
-        for axis in range(queries.shape[1]):
-            x = load(queries, (leaf, axis, 0))
-            p, q = x - points[other, axis, first], x - points[other, axis, first + 1]
-            r, s = x - points[other, axis, first + 2], x - points[other, axis, first + 3]
-            a, b, c, d = fma(p, p, a), fma(q, q, b), fma(r, r, c), fma(s, s, d)
-        for squared in (a, b, c, d):
-            store(found, (count, 0), squared)
-            count += less(squared, worst) != 0
-    return count
+def _scan(queries: Array, points: Array, worst: Vector, found: Array) -> int:
+    """Write the squared distances to a leaf's points. Returns a bit for each that a query wants."""
+    wanted = 0
+    for first in range(0, LANES, GROUP):
+        sums = zeros(GROUP)
+        for axis in range(np.uint64(len(queries))):
+            sums = add_squared_gaps(points, (axis, first), load(queries, (axis, 0)), sums)
+        for step in range(GROUP):
+            store(found, (first + step, 0), sums[step])
+            wanted |= (less(sums[step], worst) != 0) << (first + step)
+    return wanted
 
 
 @part
-def _keep(found: Array, count: int, best: Array, ranks: int) -> None:
-    """Merge what was found into the first ranks of each lane's sorted best, two at a time."""
-    store(found, (count, 0), splat(np.inf))
-    for first in range(0, count, 2):
-        a, b = load(found, (first, 0)), load(found, (first + 1, 0))
+def _keep(found: Array, wanted: int, best: Array, ranks: int) -> None:
+    """Merge the wanted rows into the first ranks of each lane's sorted best, two at a time.
+
+    The last row of `found` is infinite, and pairs with an odd one.
+    """
+    while wanted:
+        a = load(found, (lowest_bit(wanted), 0))
+        wanted &= wanted - 1
+        b = load(found, (lowest_bit(wanted | 1 << LANES), 0))
+        wanted &= wanted - 1
         low, high = minimum(a, b), maximum(a, b)
         last = before = splat(0.0)
         for rank in range(ranks):
@@ -67,23 +76,70 @@ def _keep(found: Array, count: int, best: Array, ranks: int) -> None:
 
 
 @part
+def _visit(queries: Array, points: Array, boxes: Array, best: Array, found: Array, met: int) -> int:
+    """Try a few leaves, given with their boxes. `met` counts the points that some query wanted."""
+    near, worst = 0, load(best, (len(best) - 1, 0))
+    for leaf in range(np.uint64(len(points))):
+        near |= (less(_box_gaps(queries, boxes[leaf + leaf]), worst) != 0) << np.int64(leaf)
+    while near:
+        wanted = _scan(queries, points[np.uint64(lowest_bit(near))], worst, found)
+        met += count_bits(wanted)
+        _keep(found, wanted, best, min(met, len(best)))
+        near, worst = near & near - 1, load(best, (len(best) - 1, 0))
+    return met
+
+
+@part
+def _walk(
+    tree: tuple[Array, Array, float], queries: Array, home: int, best: Array, room: Room
+) -> None:
+    """Fill `best` for one leaf of queries, the tree's own leaf `home` unless that is −1."""
+    (points, boxes, _), (found, gaps, stack) = tree, room
+    real = fma(load(queries, (0, 0)), 0.0, 1.0)
+    for rank in range(len(best)):
+        store(best, (rank, 0), where(real, np.inf, 0.0))
+    low, high, top, met = 0, len(points), 0, 0
+    while home >= 0 and high - low > 1:  # Start there, with the path's siblings still to visit.
+        middle = (low + high) // 2
+        first, last = (middle, high) if home < middle else (low, middle)
+        stack[top, 0], stack[top, 1] = first, last
+        store(gaps, (top, 0), _box_gaps(queries, boxes[box_of(first, last)]))
+        low, high = (low, middle) if home < middle else (middle, high)
+        top += 1
+    while top >= 0:
+        if high - low <= (BUCKET if met >= len(best) else 1):
+            met = _visit(queries, points[low:high], boxes[2 * low :], best, found, met)
+        else:
+            middle = (low + high) // 2
+            a = _box_gaps(queries, boxes[box_of(low, middle)])
+            b = _box_gaps(queries, boxes[box_of(middle, high)])
+            nearer = int(count_bits(less(a, b)) > count_bits(less(b, a)))  # It goes on top.
+            stack[top + nearer, 0], stack[top + nearer, 1] = low, middle
+            stack[top + 1 - nearer, 0], stack[top + 1 - nearer, 1] = middle, high
+            store(gaps, (top + nearer, 0), a)
+            store(gaps, (top + 1 - nearer, 0), b)
+            top += 2
+        top, worst = top - 1, load(best, (len(best) - 1, 0))
+        while top >= 0 and not less(load(gaps, (top, 0)), worst):
+            top -= 1
+        low, high = stack[top, 0], stack[top, 1]
+
+
+@part
 def _report(best: Array, rows: Array, unit: float, listed: bool, spare: Array, out: Array) -> None:
     """Write the results of a leaf's queries, which came from the given rows."""
     summed = splat(0.0)
     for rank in range(len(best)):
         distances = sqrt(load(best, (rank, 0)))
-        store(best, (rank, 0), distances)
+        store(best, (rank, 0), distances * (1 / unit))
         summed = summed + distances
     store(spare, (0, 0), summed)
     for lane, row in enumerate(rows):
         if listed:
             for rank in range(len(best)):
-                out[row, rank] = best[rank, lane] / unit
+                out[row, rank] = best[rank, lane]
         else:
-            out[row, 0], out[row, 1] = (
-                best[-1, lane] / unit,
-                spare[0, lane] / (len(best) - 1) / unit,
-            )
+            out[row, 0], out[row, 1] = best[-1, lane], spare[0, lane] / (len(best) - 1) * (1 / unit)
 
 
 @loop
@@ -101,40 +157,9 @@ def search(
 
     Writes all their distances if `listed`, else the largest and the sum over `count − 1`.
     """
-    points, boxes, unit = tree
     best, found = aligned_zeros(count, LANES), aligned_zeros(LANES + 1, LANES)
-    gaps, stack = aligned_zeros(2 * DEPTH, LANES), np.empty((2 * DEPTH, 2), np.int64)
+    room = found, aligned_zeros(2 * DEPTH, LANES), np.empty((2 * DEPTH, 2), np.int64)
+    store(found, (LANES, 0), splat(np.inf))
     for leaf in range(leaves[0], leaves[1]):
-        real = fma(load(queries, (leaf, 0, 0)), 0.0, 1.0)
-        for rank in range(count):
-            store(best, (rank, 0), where(real, np.inf, 0.0))
-        low, high, top, met = 0, len(points), 0, 0
-        while own and high - low > 1:  # Start at home, with the path's siblings still to visit.
-            middle = (low + high) // 2
-            left = leaf < middle
-            stack[top, 0], stack[top, 1] = (middle, high) if left else (low, middle)
-            store(gaps, (top, 0), _box_gaps(queries, leaf, boxes, 2 * middle + left))
-            low, high = (low, middle) if left else (middle, high)
-            top += 1
-        while top >= 0:
-            worst = load(best, (count - 1, 0))
-            if high - low == 1:
-                wanted = _scan(queries, leaf, points, low, worst, found)
-                met += wanted
-                _keep(found, wanted, best, min(met, count))
-                worst = load(best, (count - 1, 0))
-            else:
-                middle = (low + high) // 2
-                a = _box_gaps(queries, leaf, boxes, 2 * middle)
-                b = _box_gaps(queries, leaf, boxes, 2 * middle + 1)
-                nearer = int(total(where(real, a - b, 0.0)) < 0)  # The nearer child goes on top.
-                stack[top + nearer, 0], stack[top + nearer, 1] = low, middle
-                stack[top + 1 - nearer, 0], stack[top + 1 - nearer, 1] = middle, high
-                store(gaps, (top + nearer, 0), a)
-                store(gaps, (top + 1 - nearer, 0), b)
-                top += 2
-            top -= 1
-            while top >= 0 and not less(load(gaps, (top, 0)), worst):
-                top -= 1
-            low, high = stack[top, 0], stack[top, 1]
-        _report(best, rows[leaf * LANES : (leaf + 1) * LANES], unit, listed, found, out)
+        _walk(tree, queries[leaf], leaf if own else -1, best, room)
+        _report(best, rows[leaf * LANES : (leaf + 1) * LANES], tree[2], listed, found, out)

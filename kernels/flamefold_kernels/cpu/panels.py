@@ -1,4 +1,4 @@
-"""The innermost loops of matrix products, with as many sums as the registers hold."""
+"""The innermost loops of matrix products and distances, with as many sums as the registers hold."""
 
 from typing import Any
 
@@ -24,14 +24,14 @@ def zeros(typing: Any, count: Any) -> Any:
     return sums(count), lambda context, *_: context.get_constant_null(sums)
 
 
-def _adder(factor: Any) -> Any:
-    """`add(array, index, x, sums)` adds x times a factor of its own to each of the sums."""
+def _adder(factors: Any) -> Any:
+    """`add(array, index, x, sums)` adds to each sum the product of its own two factors."""
 
     def add(typing: Any, array: Any, index: Any, x: Any, sums: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             start, added = address(context, builder, signature, values), []
             for place, so_far in enumerate(cgutils.unpack_tuple(builder, values[3])):
-                terms = values[2], factor(builder, *start, place), so_far
+                terms = *factors(builder, values[2], *start, place), so_far
                 added.append(call_llvm(builder, "llvm.fmuladd.{}", IR_VECTOR, *terms))
             return context.make_tuple(builder, sums, added)
 
@@ -40,19 +40,28 @@ def _adder(factor: Any) -> Any:
     return intrinsic(add)
 
 
-@_adder
-def _add_multiples(builder: Any, first: Any, stride: Any, place: int) -> Any:
-    """The factors are the values that follow each other in a row."""
+def _in_row(builder: Any, first: Any, place: int) -> Any:
     return repeat(builder, builder.load(builder.gep(first, [IR_LANE(place)])))
 
 
 @_adder
-def _add_products(builder: Any, first: Any, stride: Any, place: int) -> Any:
-    """The factors are the vectors of rows that follow each other."""
+def _add_multiples(builder: Any, x: Any, first: Any, stride: Any, place: int) -> Any:
+    """x times each of the values that follow each other in a row."""
+    return x, _in_row(builder, first, place)
+
+
+@_adder
+def add_squared_gaps(builder: Any, x: Any, first: Any, stride: Any, place: int) -> Any:
+    """The square of x less each of those values."""
+    return (builder.fsub(x, _in_row(builder, first, place)),) * 2
+
+
+@_adder
+def _add_products(builder: Any, x: Any, first: Any, stride: Any, place: int) -> Any:
+    """x times the vectors of rows that follow each other."""
     offset = builder.mul(stride, stride.type(place))
-    return builder.load(
-        cgutils.pointer_add(builder, first, offset, IR_VECTOR.as_pointer()), align=1
-    )
+    row = cgutils.pointer_add(builder, first, offset, IR_VECTOR.as_pointer())
+    return x, builder.load(row, align=1)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -139,3 +139,13 @@ def where_set(typing: Any, bits: Any, a: Any, b: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(*values)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, of which there must be one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit

@@ -1,18 +1,35 @@
 """Building a kd-tree whose leaves each fill one vector.
 
 `points[leaf, axis, lane]` holds the coordinates, NaN past the last point, and `rows` the number of
-the row that each came from. The node over the leaves `low` to `high` is cut at their middle, which
-also numbers it: `boxes[2 × middle]` and `boxes[2 × middle + 1]` bound its two children, and
-`boxes[0]` bounds the root. A box is the smallest and then the largest value on each axis.
+the row that each came from. The node over the leaves `low` to `high` is cut at their middle.
+`boxes[box_of(low, high)]` bounds it, with the smallest and then the largest value on each axis.
 """
 
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.memory import load, store
-from flamefold_kernels.cpu.simd import LANES, largest, maximum, minimum, smallest, splat
+from flamefold_kernels.cpu.memory import load
+from flamefold_kernels.cpu.simd import (
+    LANES,
+    at_most,
+    count_bits,
+    largest,
+    less,
+    lowest_bit,
+    maximum,
+    minimum,
+    smallest,
+    splat,
+)
 
 DEPTH = 64  # No tree is deeper.
+OVERLAP = 1024  # One in so many of a node's points, next to the cut, may go to either child.
+
+
+@part
+def box_of(low: int, high: int) -> np.uint64:
+    """Leaves have the even numbers, and each other node lies between its two children."""
+    return np.uint64(2 * low if high - low == 1 else (low + high) // 2 * 2 - 1)
 
 
 @loop
@@ -28,114 +45,118 @@ def lay_out(block: Array, first_row: int, points: Array, rows: Array, unit: floa
 
 
 @part
-def _bound(points: Array, low: int, high: int, boxes: Array, box: int) -> None:
+def _bound(points: Array, box: Array) -> tuple[int, float]:
+    """Fill the box of some leaves, and return its widest axis and that axis's extent."""
+    widest, extent = 0, 0.0
     for axis in range(points.shape[1]):
         below, above = splat(np.inf), splat(-np.inf)
-        for leaf in range(low, high):
+        for leaf in range(len(points)):
             x = load(points, (leaf, axis, 0))
             below, above = minimum(x, below), maximum(x, above)
-        boxes[box, 0, axis], boxes[box, 1, axis] = smallest(below), largest(above)
+        least, most = smallest(below), largest(above)
+        box[0, axis], box[1, axis] = least, most
+        widest, extent = axis if most - least > extent else widest, max(most - least, extent)
+    return widest, extent
 
 
 @part
-def _partition(keys: Array, low: int, high: int, pivot: float, inclusive: bool) -> int:
-    """Move the keys under the pivot to the front, without a branch; return where the rest start."""
-    split = np.uint64(low)
-    for place in range(np.uint64(low), np.uint64(high)):
-        key = keys[place]
-        keys[place] = keys[split]
-        keys[split] = key
-        split += np.uint64(key <= pivot if inclusive else key < pivot)
-    return np.int64(split)  # type: ignore[return-value]
+def _count_up_to(keys: Array, limit: float) -> int:
+    count = 0
+    for leaf in range(len(keys)):
+        count += count_bits(at_most(load(keys, (leaf, 0)), limit))
+    return count
 
 
 @part
-def _select(keys: Array, count: int, rank: int) -> float:
-    """The key of a given rank. Pivots are drawn at random, as fixed ones fail on smooth fields."""
-    low, high, state = 0, count, np.uint64(count)
-    while high - low > 1:
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        draws, size = np.int64(state >> np.uint64(4)), high - low
-        a = keys[low + ((draws & 0xFFFFF) * size >> 20)]
-        b = keys[low + ((draws >> 20 & 0xFFFFF) * size >> 20)]
-        c = keys[low + ((draws >> 40) * size >> 20)]
-        pivot = max(min(a, b), min(max(a, b), c))
-        split = _partition(keys, low, high, pivot, False)
-        if split == low:
-            split = _partition(keys, low, high, pivot, True)
-            if rank < split:
-                break
-        low, high = (low, split) if rank < split else (split, high)
-    return keys[rank]
+def _key_between(keys: Array, low: float, high: float, skipped: int) -> float:
+    """A key above `low` and up to `high`, the one that follows so many others of them."""
+    for leaf in range(len(keys)):
+        x = load(keys, (leaf, 0))
+        lanes = less(low, x) & at_most(x, high)
+        if skipped < count_bits(lanes):
+            for _ in range(skipped):
+                lanes &= lanes - 1
+            return float(keys[leaf, lowest_bit(lanes)])
+        skipped -= count_bits(lanes)
+    return high
 
 
 @part
-def _strays(
-    points: Array, axis: int, start: int, stop: int, pivot: float, sign: float, found: Array
-) -> int:
-    """List the places whose coordinate lies beyond the pivot in the direction of `sign`."""
-    count = np.uint64(0)
-    for place in range(start, stop):
-        found[count] = place
-        count += np.uint64((points[place // LANES, axis, place % LANES] - pivot) * sign > 0)
-    return np.int64(count)  # type: ignore[return-value]
+def _bracket(keys: Array, count: int, rank: int, least: float, most: float) -> tuple[float, float]:
+    """Limits with at most, and at least, `rank` keys up to them, and few or equal keys between.
+
+    A limit is interpolated. After a step that gained little it is a random key, which is slower but
+    works for any distribution and any order.
+    """
+    low, high, below, up_to = -np.inf, most, 0, count
+    state, gained = np.uint64(count), True
+    while up_to - below > count // OVERLAP:
+        between, start = up_to - below, max(low, least)
+        short, beyond = rank - below, up_to - rank
+        if gained:  # Aim a little to the far side of the rank, so that both limits close in.
+            aim = short + (short // 8 if short < beyond else -(beyond // 8))
+            limit = start + (high - start) * (aim / between)
+        else:
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            limit = _key_between(keys, low, high, int(np.int64(state >> np.uint64(16)) % between))
+        tied = limit >= high
+        if tied:
+            limit = np.nextafter(high, -np.inf)
+        found = _count_up_to(keys, limit)
+        if found == rank:
+            return limit, limit
+        if found < rank and tied:
+            return limit, high
+        low, below = (limit, found) if found < rank else (low, below)
+        high, up_to = (high, up_to) if found < rank else (limit, found)
+        gained = 8 * (up_to - below) < 7 * between or not gained
+    return low, high
 
 
 @part
-def _add_ties(
-    points: Array, axis: int, place: int, pivot: float, found: Array, count: int, wanted: int
-) -> None:
-    while count < wanted:
-        found[count] = place
-        count += points[place // LANES, axis, place % LANES] == pivot
-        place += 1
-
-
-@part
-def _cut(points: Array, rows: Array, low: int, high: int, axis: int, work: Array) -> None:
-    """Reorder a node's points so that none in its first child lies above any in its second."""
-    start, middle, stop = low * LANES, (low + high) // 2 * LANES, min(high * LANES, len(rows))
-    for leaf in range(low, high):
-        store(work, (leaf * LANES,), load(points, (leaf, axis, 0)))
-    pivot = _select(work[start:], stop - start, middle - start)
-    lefts, rights = work[start:middle].view(np.int64), work[middle:].view(np.int64)
-    too_high = _strays(points, axis, start, middle, pivot, 1.0, lefts)
-    too_low = _strays(points, axis, middle, stop, pivot, -1.0, rights)
-    _add_ties(points, axis, start, pivot, lefts, too_high, too_low)
-    _add_ties(points, axis, middle, pivot, rights, too_low, too_high)
-    for pair in range(max(too_high, too_low)):
-        i, j = np.uint64(lefts[pair]), np.uint64(rights[pair])
-        rows[i], rows[j] = rows[j], rows[i]
-        size = np.uint64(LANES)
-        a, p, b, q = i // size, i % size, j // size, j % size
-        for moved in range(points.shape[1]):
-            points[a, moved, p], points[b, moved, q] = points[b, moved, q], points[a, moved, p]
+def _exchange(points: Array, rows: Array, axis: int, middle: int, limit: float) -> None:
+    """Swap points above the limit in the first leaves with the others' that are not, while any."""
+    left, right, too_high, too_low = -1, middle - 1, 0, 0
+    while True:
+        while not too_high:
+            left += 1
+            if left == middle:
+                return
+            too_high = less(limit, load(points, (left, axis, 0)))
+        while not too_low:
+            right += 1
+            if right == len(points):
+                return
+            too_low = at_most(load(points, (right, axis, 0)), limit)
+        a, b = np.uint64(left), np.uint64(right)
+        for _ in range(min(count_bits(too_high), count_bits(too_low))):
+            p, q = np.uint64(lowest_bit(too_high)), np.uint64(lowest_bit(too_low))
+            too_high, too_low = too_high & too_high - 1, too_low & too_low - 1
+            i, j = a * np.uint64(LANES) + p, b * np.uint64(LANES) + q
+            rows[i], rows[j] = rows[j], rows[i]
+            for moved in range(np.uint64(points.shape[1])):
+                points[a, moved, p], points[b, moved, q] = points[b, moved, q], points[a, moved, p]
 
 
 @loop
-def grow(
-    points: Array, rows: Array, boxes: Array, work: Array, node: tuple[int, int, int], whole: bool
-) -> None:
-    """Bound and cut the node `(low, high, box)`, and all below it if `whole`.
-
-    `work` has a float64 for each lane of `points`; nodes that share no leaf can grow at once.
-    """
-    stack, top = np.empty((DEPTH, 3), np.int64), 1
-    stack[0, 0], stack[0, 1], stack[0, 2] = node
+def grow(points: Array, rows: Array, boxes: Array, node: tuple[int, int], whole: bool) -> None:
+    """Bound and cut a node, and all below it if `whole`. Nodes that share no leaf grow at once."""
+    stack, top = np.empty((DEPTH, 2), np.int64), 1
+    stack[0, 0], stack[0, 1] = node
     while top:
         top -= 1
-        low, high, box = stack[top, 0], stack[top, 1], stack[top, 2]
-        _bound(points, low, high, boxes, box)
+        low, high = stack[top, 0], stack[top, 1]
+        middle, box = (low + high) // 2, boxes[box_of(low, high)]
+        leaves, own = points[low:high], rows[low * LANES : high * LANES]
+        axis, extent = _bound(leaves, box)
         if high - low == 1:
             continue
-        widest, extent = 0, 0.0
-        for axis in range(points.shape[1]):
-            if boxes[box, 1, axis] - boxes[box, 0, axis] > extent:
-                widest, extent = axis, boxes[box, 1, axis] - boxes[box, 0, axis]
         if extent:
-            _cut(points, rows, low, high, widest, work)
+            rank = (middle - low) * LANES
+            below, above = _bracket(leaves[:, axis], len(own), rank, box[0, axis], box[1, axis])
+            for side in range(1 + (below < above)):
+                _exchange(leaves, own, axis, middle - low, below if side else above)
         if whole:
-            middle = (low + high) // 2
-            stack[top, 0], stack[top, 1], stack[top, 2] = middle, high, 2 * middle + 1
-            stack[top + 1, 0], stack[top + 1, 1], stack[top + 1, 2] = low, middle, 2 * middle
+            stack[top, 0], stack[top, 1] = middle, high
+            stack[top + 1, 0], stack[top + 1, 1] = low, middle
             top += 2

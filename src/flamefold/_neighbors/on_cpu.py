@@ -22,16 +22,16 @@ def _aligned(shape: tuple[int, ...]) -> np.ndarray:
 def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Order the points into a tree, level by level until there is a subtree for every task."""
     leaves, width, size = points.shape
-    boxes, work = HOST.empty((2 * leaves, 2, width), np.float64), _aligned((leaves * size,))
+    boxes = HOST.empty((2 * leaves - 1, 2, width), np.float64)
     smallest = max(TASK_VALUES // (size * (width + 1)), leaves // 64, 1)
 
-    def grow(node: tuple[int, int, int]) -> list[tuple[int, int, int]]:
-        low, high, _ = node
+    def grow(node: tuple[int, int]) -> list[tuple[int, int]]:
+        low, high = node
         whole, middle = high - low <= smallest, (low + high) // 2
-        HOST.run("grow", points, rows, boxes, work, node, whole)
-        return [] if whole else [(low, middle, 2 * middle), (middle, high, 2 * middle + 1)]
+        HOST.run("grow", points, rows, boxes, node, whole)
+        return [] if whole else [(low, middle), (middle, high)]
 
-    nodes = [(0, leaves, 0)]
+    nodes = [(0, leaves)]
     while nodes:
         nodes = [child for children in in_parallel(grow, nodes) for child in children]
     return np.asarray(boxes)
