@@ -6,6 +6,7 @@ from flamefold_kernels.cpu.columns import column_sums
 from flamefold_kernels.cpu.elementwise import (
     clip,
     copy_columns,
+    divide_into,
     fill_missing,
     fill_nulls,
     multiply_rows,
@@ -35,6 +36,7 @@ __all__ = [
     "copy_columns",
     "count_labels",
     "crossed_sums",
+    "divide_into",
     "evaluate",
     "fill_missing",
     "fill_nulls",

@@ -85,6 +85,16 @@ def fill_nulls(values: Array, out: Array, valid: Validity, fill: float) -> None:
 
 
 @loop
+def divide_into(x: Array, out: Array, numerator: float) -> None:
+    """Write the numerator over each value of a vector, which may be `out` itself."""
+    if x.ctypes.data != out.ctypes.data:
+        for row in range(len(x)):
+            out[row] = x[row]
+    for row in range(len(out)):  # LLVM would not vectorise a loop over two arrays that overlap.
+        out[row] = numerator / out[row]
+
+
+@loop
 def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
     """Write each row times its factor. Returns whether all that it wrote is finite."""
     finite = True

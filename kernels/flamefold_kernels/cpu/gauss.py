@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
-from flamefold_kernels.cpu.memory import aligned_zeros, load, store
-from flamefold_kernels.cpu.simd import LANES, Vector, fma, series, splat, where
+from flamefold_kernels.cpu.memory import aligned_zeros, load, prefetch, store
+from flamefold_kernels.cpu.simd import LANES, fma, powers, series, splat
 
 TERMS = 16
-_BITS = np.array([[term >> bit & 1 for term in range(TERMS)] for bit in range(4)], np.float64)
 _WHOLE = 1.5 * 2.0**52
+_STRETCH = 256  # values that are located at a time
 _RUN = 1024  # Values summed before their sum is put aside, which bounds the round-off.
 
 
@@ -40,31 +40,63 @@ def locate(
 
 
 @part
-def _powers(x: float, first: int) -> Vector:
-    """x to the power of `first`, `first + 1` and so on."""
-    x2 = x * x
-    x4 = x2 * x2
-    low = where(load(_BITS, (0, first)), x, 1.0) * where(load(_BITS, (1, first)), x2, 1.0)
-    high = where(load(_BITS, (2, first)), x4, 1.0) * where(load(_BITS, (3, first)), x4 * x4, 1.0)
-    return low * high
+def _usual_cells(cells: Array, anchor: float) -> tuple[float, float]:
+    """The first and the last of the cells, small enough to round, that have their usual slots."""
+    first, last = np.inf, -np.inf
+    for slot in range(len(cells)):
+        if cells[slot] - slot == anchor and abs(cells[slot]) < 2.0**50:
+            first, last = min(first, cells[slot]), cells[slot]
+    return first, last
+
+
+@part
+def _locate_all(
+    x: Array,
+    per_unit: float,
+    cells: Array,
+    anchor: float,
+    usual: tuple[float, float],
+    slots: Array,
+    offsets: Array,
+) -> None:
+    """`locate` for a stretch of values, in vectors as far as their cells are the usual ones."""
+    missed, hint = False, 0
+    for row in range(len(x)):
+        position = np.float64(x[row]) * per_unit
+        cell = (position + _WHOLE) - _WHOLE
+        inside = (cell >= usual[0]) & (cell <= usual[1])
+        slots[row], offsets[row] = np.int32(cell - anchor if inside else -1.0), position - cell
+        missed |= not inside
+    for row in range(len(x) if missed else 0):
+        if slots[row] < 0:
+            hint, offsets[row] = locate(x[row], per_unit, cells, anchor, hint)
+            slots[row] = hint
 
 
 @loop
 def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor: float) -> None:
     """Add each value's offset to the powers 0 to 15 to its cell's row of `moments`."""
-    recent, slot = aligned_zeros(len(cells), TERMS), 0
-    for row in range(len(x)):
-        slot, offset = locate(x[row], per_unit, cells, anchor, slot)
-        full = recent[slot, 0] == _RUN
-        for first in range(0, TERMS, LANES):
-            sums = load(recent, (slot, first)) + _powers(offset, first)
-            if full:
-                store(moments, (slot, first), load(moments, (slot, first)) + sums)
-                sums = splat(0.0)
-            store(recent, (slot, first), sums)
-    for slot in range(len(cells)):
+    copies = 4 if len(cells) <= 1024 else 1  # Neighbours in a cell then need not wait in turn.
+    recent, usual = aligned_zeros(len(cells) * copies, TERMS), _usual_cells(cells, anchor)
+    slots, offsets = np.empty(_STRETCH, np.int32), np.empty(_STRETCH)
+    for start in range(0, len(x), _STRETCH):
+        some = x[start : start + _STRETCH]
+        _locate_all(some, per_unit, cells, anchor, usual, slots, offsets)
+        for row in range(len(some)):
+            prefetch(some, (row + 2 * _STRETCH,))
+            slot, offset = slots[row], offsets[row]
+            own = np.uint64(slot * copies + (row & copies - 1))
+            full = recent[own, 0] == _RUN
+            for first in range(0, TERMS, LANES):
+                terms = powers(offset) * offset**LANES if first else powers(offset)
+                sums = load(recent, (own, first)) + terms
+                if full:
+                    store(moments, (slot, first), load(moments, (slot, first)) + sums)
+                    sums = splat(0.0)
+                store(recent, (own, first), sums)
+    for own in range(len(recent)):
         for term in range(TERMS):
-            moments[slot, term] += recent[slot, term]
+            moments[own // copies, term] += recent[own, term]
 
 
 @loop
@@ -81,16 +113,17 @@ def translate(
         while cells[slot] - cells[nearest] > reach:
             nearest += 1
         for first in range(0, TERMS if moments[slot, 0] else 0, LANES):
-            coefficients, source = splat(0.0), nearest
-            while source < len(cells) and cells[source] - cells[slot] <= reach:
+            coefficients = splat(0.0)
+            for source in range(np.uint64(nearest), np.uint64(len(cells))):
+                if cells[source] - cells[slot] > reach:
+                    break
                 if moments[source, 0]:
-                    gap, share = int(cells[slot] - cells[source]) + reach, splat(0.0)
-                    for term in range(TERMS):
-                        share = fma(
-                            load(operators, (gap, term, first)), moments[source, term], share
-                        )
-                    coefficients = coefficients + share
-                source += 1
+                    operator = operators[np.uint64(cells[slot] - cells[source] + reach)]
+                    even = odd = splat(0.0)
+                    for term in range(0, TERMS, 2):
+                        even = fma(load(operator, (term, first)), moments[source, term], even)
+                        odd = fma(load(operator, (term + 1, first)), moments[source, term + 1], odd)
+                    coefficients = coefficients + (even + odd)
             store(taylor, (slot, first), coefficients)
 
 
@@ -99,10 +132,15 @@ def evaluate(
     x: Array, out: Array, taylor: Array, per_unit: float, cells: Array, anchor: float
 ) -> None:
     """Write each value's kernel sum."""
-    slot = 0
-    for row in range(len(x)):
-        slot, offset = locate(x[row], per_unit, cells, anchor, slot)
-        value = series(load(taylor, (slot, TERMS - LANES)), offset)
-        if LANES < TERMS:
-            value = value * offset**LANES + series(load(taylor, (slot, 0)), offset)
-        out[row] = value
+    slots, offsets = np.empty(_STRETCH, np.int32), np.empty(_STRETCH)
+    usual = _usual_cells(cells, anchor)
+    for start in range(0, len(x), _STRETCH):
+        some, sums = x[start : start + _STRETCH], out[start : start + _STRETCH]
+        _locate_all(some, per_unit, cells, anchor, usual, slots, offsets)
+        for row in range(len(some)):
+            prefetch(some, (row + 2 * _STRETCH,))
+            slot, offset = np.uint64(slots[row]), offsets[row]
+            value = series(load(taylor, (slot, TERMS - LANES)), offset)
+            if LANES < TERMS:
+                value = value * offset**LANES + series(load(taylor, (slot, 0)), offset)
+            sums[row] = value

@@ -84,6 +84,17 @@ def _less(builder: Any, a: Any, b: Any, comparison: str = "<") -> Any:
     return builder.zext(mask, ir.IntType(64))
 
 
+def _powers(builder: Any, x: Any) -> Any:
+    """Each bit of a lane's number brings in a power of x. The upper half shares the lower's work."""
+    kind, half = ir.VectorType(ir.DoubleType(), LANES // 2), list(range(LANES // 2))
+    x, lower = repeat(builder, builder.extract_element(x, IR_LANE(0)), len(half)), kind(1.0)
+    for bit in range(len(half).bit_length() - 1):
+        has_bit = ir.VectorType(ir.IntType(1), len(half))([lane >> bit & 1 for lane in half])
+        lower, x = builder.select(has_bit, builder.fmul(lower, x), lower), builder.fmul(x, x)
+    lanes = ir.VectorType(IR_LANE, LANES)(list(range(LANES)))
+    return builder.shuffle_vector(lower, builder.fmul(lower, x), lanes)
+
+
 def _series(builder: Any, coefficients: Any, x: Any) -> Any:
     """Estrin's scheme: fold the upper half onto the lower until one lane is left."""
 
@@ -115,6 +126,8 @@ minimum, maximum = _choose("<"), _choose(">")
 #: a where the first argument is positive, else b
 where = _function(3, lambda ir, w, a, b: ir.select(ir.fcmp_ordered(">", w, IR_VECTOR(None)), a, b))
 total, smallest, largest = _across("fadd", ir.DoubleType()(0)), _across("fmin"), _across("fmax")
+#: A number to the power of each lane's number.
+powers = _function(1, _powers)
 #: The sum over the lanes of coefficient × x to the power of the lane's number.
 series = _function(2, _series, types.float64)
 #: 1 in the lanes that are not NaN, and 0 in the others.

@@ -141,6 +141,12 @@ class Gpu(Host):
 HOST, gpu = Host(), Gpu()
 
 
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Room on the host for float64 that starts on a cache line, so that no vector straddles two."""
+    memory = HOST.empty((math.prod(shape) + 8,), np.float64)
+    return np.ndarray(shape, np.float64, memory, -memory.ctypes.data % 64)
+
+
 def device_of(array: object) -> Host:
     return gpu if gpu.holds(array) else HOST
 

@@ -6,17 +6,10 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
-from flamefold._engine.devices import HOST
+from flamefold._engine.devices import HOST, aligned
 
 TASK_VALUES = 2**16  # A subtree this small is one thread's task.
 TASKS = 256
-
-
-def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """Room that starts on a cache line."""
-    size = int(np.prod(shape))
-    memory = HOST.empty((size + 8,), np.float64)
-    return np.asarray(memory[-memory.ctypes.data // 8 % 8 :][:size].reshape(shape))
 
 
 def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -40,7 +33,7 @@ def _grow(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
 class CpuTree:
     def __init__(self, data: Rows, unit: float) -> None:
         size = HOST.kernels.LEAF
-        self.points = _aligned((-(-len(data) // size), data.width, size))
+        self.points = aligned((-(-len(data) // size), data.width, size))
         self.rows, self.unit = HOST.empty((len(data),), np.int64), unit
         self.points[-1] = np.nan
         for _ in replace(data, first_row=0).each(

@@ -10,8 +10,10 @@ import math
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from flamefold._engine import Array, Rows, beside, device_of, kernel, namespace, to_host
+from flamefold._engine.devices import aligned
 from flamefold._summaries.counts import Counts
 
 TERMS = 16  # With cells at most WIDEST bandwidths wide, these leave a relative error under 1e-12.
@@ -29,8 +31,9 @@ def cells_of(x: Array, per_unit: float) -> Array:
 
 
 def _outlying(x: Array, per_unit: float, first: float, last: float) -> Counts:
-    cells = cells_of(x, per_unit)
-    return Counts.of(cells[(cells < first) | (cells > last)], MOST_CELLS)
+    x = namespace(x).astype(x, namespace(x).float64, copy=False)
+    beyond = x[(x < first / per_unit) | (x > last / per_unit)]
+    return Counts.of(cells_of(beyond, per_unit), MOST_CELLS)
 
 
 def _operators(ratio: float) -> np.ndarray:
@@ -45,7 +48,8 @@ def _operators(ratio: float) -> np.ndarray:
     term = np.arange(TERMS)
     factor = ratio**term / np.cumprod(np.maximum(term, 1.0))
     signed = np.outer((-1.0) ** term * factor, factor)
-    return np.ascontiguousarray(derivatives.T[:, term[:, None] + term] * signed)
+    hankel = sliding_window_view(derivatives.T.copy(), TERMS, axis=1)
+    return np.multiply(hankel, signed, out=aligned(hankel.shape))
 
 
 def moments_of(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
@@ -65,7 +69,7 @@ def polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
         namespace(moments).zeros_like(moments),
         cells.shape[0],
     )
-    stretch = device.block_rows(count, TERMS * len(operators))
+    stretch = device.block_rows(count, TERMS * len(operators), 256)
     spans = [(first, min(first + stretch, count)) for first in range(0, count, stretch)]
     for _ in device.each(partial(_translate, moments, taylor, cells, operators), spans):
         pass

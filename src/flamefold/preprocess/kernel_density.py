@@ -3,6 +3,7 @@
 import numpy as np
 
 from flamefold._engine import (
+    CHEAP,
     Array,
     ArrayLike,
     ReadOnly,
@@ -39,9 +40,14 @@ def _add_logarithm(sums: Array, out: Array, earlier: Array) -> None:
     out[...] = logarithm if earlier is None else logarithm + earlier
 
 
+@accelerated
+def divide_into(x: Array, out: Array, numerator: float) -> None:
+    out[...] = numerator / x
+
+
 @tiled
-def _inverse(density: Array, out: Array, least: float, logarithmic: bool) -> None:
-    out[...] = namespace(density).exp(least - density) if logarithmic else least / density
+def _from_logarithm(logarithm: Array, out: Array, least: float) -> None:
+    out[...] = namespace(logarithm).exp(least - logarithm)
 
 
 def _weights(rows: Rows, bandwidth: str | float | None) -> Rows:
@@ -55,7 +61,8 @@ def _weights(rows: Rows, bandwidth: str | float | None) -> Rows:
         density = sums.map(_add_logarithm, density, out=sums.data) if logarithmic else sums
     if density is None:
         return rows.map(_ones, row=(), dtype=np.float64)
-    return density.map(_inverse, extremes(density).minimum, logarithmic, out=density.data)
+    inverse, least = _from_logarithm if logarithmic else divide_into, extremes(density).minimum
+    return density.map(inverse, least, out=density.data, fewest=CHEAP // 4)
 
 
 @dispatched

@@ -13,14 +13,11 @@ from flamefold._engine import (
 from flamefold._neighbors import neighbor_distances
 from flamefold._summaries.moments import moments
 from flamefold._summaries.quantiles import median
+from flamefold.preprocess.kernel_density import divide_into
 
 
 def _copy(distances: Array, out: Array) -> None:
     out[...] = distances
-
-
-def _reciprocal(distances: Array, out: Array) -> None:
-    out[...] = 1 / distances
 
 
 class DensityEstimation(ReadOnly):
@@ -66,4 +63,4 @@ class DensityEstimation(ReadOnly):
             warn(
                 f"{zeros} rows have {self.n_neighbors} or more duplicates, so their density is inf."
             )
-        return self._kth.map(_reciprocal).result()
+        return self._kth.map(divide_into, 1.0).result()
