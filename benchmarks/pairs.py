@@ -1,25 +1,32 @@
 """Every public call beside its best peer, each as a function of one matrix."""
 
 from functools import cache, partial
+from io import BytesIO
 
+import cantera
 import numpy as np
 import pandas as pd
 from KDEpy import FFTKDE
+from matplotlib.figure import Figure
 from scipy.spatial import cKDTree
 from sklearn import (
     decomposition,
     impute,
+    metrics,
     model_selection,
     pipeline,
     preprocessing,
 )
 
 import flamefold as ff
-from flamefold import tables
+from flamefold import combustion, tables
 
 
-def first(X):
-    return X[X.columns[0]] if hasattr(X, "columns") else X[:, 0]
+def column(X, place):
+    return X[X.columns[place]] if hasattr(X, "columns") else X[:, place]
+
+
+first = partial(column, place=0)
 
 
 def labels(X, k=20):
@@ -89,6 +96,59 @@ def round_trip(X):
 def sklearn_round_trip(X):
     pca = decomposition.PCA(2, svd_solver="covariance_eigh")
     return pca.inverse_transform(pca.fit_transform(X))
+
+
+def sklearn_r2(X):
+    return metrics.r2_score(A := np.asarray(X), sklearn_round_trip(A), multioutput="raw_values")
+
+
+def quality(X):
+    pca = decomposition.PCA(2, svd_solver="covariance_eigh").fit(A := np.asarray(X))
+    scores, found = pca.transform(A), []
+    for kept in (1, 2):
+        errors = scores[:, :kept] @ pca.components_[:kept] + pca.mean_ - A
+        found.append(np.einsum("ij,ij->j", errors, errors))
+    return 1 - np.array(found) / len(A) / A.var(axis=0)
+
+
+GAS, STREAMS = cantera.Solution("gri30.yaml"), {"fuel": "CH4:1", "oxidizer": "O2:0.21, N2:0.79"}
+
+
+def mixture_fraction(X):
+    names = GAS.species_names[: X.shape[1]]
+    return combustion.mixture_fraction(X, names, GAS, **STREAMS)
+
+
+def bilger(X):
+    """The formula on whole columns. Cantera's own takes one row at a time."""
+    demand = {"C": 2, "H": 0.5, "O": -1}
+    beta = [sum(demand.get(e, 0) * n for e, n in one.composition.items()) for one in GAS.species()]
+    beta, streams = beta / GAS.molecular_weights, []
+    for stream in STREAMS.values():
+        GAS.X = stream
+        streams.append(beta @ GAS.Y)
+    return np.clip((np.asarray(X) @ beta[: X.shape[1]] - streams[1]) / -np.diff(streams), 0, 1)
+
+
+SHARES = [1, 5, 10, 25, 50]
+
+
+def resampled_means(X):
+    x, rng = np.asarray(first(X)), np.random.default_rng(0)
+    sizes = (len(x) * share // 100 for share in SHARES)
+    return [[rng.choice(x, size, replace=False).mean() for _ in range(10)] for size in sizes]
+
+
+def scatter(X):
+    figure = Figure((7, 7))
+    figure.subplots().scatter(*(np.asarray(column(X, j)) for j in (0, 1)), c=labels(X, 5), s=2)
+    figure.savefig(BytesIO())
+
+
+def plot(X):
+    ax = Figure((7, 7)).subplots()
+    ff.plot_2d_clustering(first(X), column(X, 1), labels(X, 5), ax=ax)
+    ax.figure.savefig(BytesIO())
 
 
 def partition(X):
@@ -223,6 +283,20 @@ CALLS = {
         lambda X: ff.DataSampler(labels(X)).percentage(30),
         lambda X: model_selection.train_test_split(idx := labels(X), stratify=idx),
     ),
+    "DataSampler, random": (
+        lambda X: ff.DataSampler(labels(X)).random(30),
+        lambda X: model_selection.train_test_split(np.arange(len(X))),
+    ),
+    "DataSampler, groups": (
+        lambda X: ff.DataSampler(labels(X)).groups(30),
+        lambda X: next(model_selection.GroupShuffleSplit(1).split(idx := labels(X), groups=idx)),
+    ),
+    "representative_sample_size": (
+        lambda X: ff.representative_sample_size(first(X), SHARES, [0.01], method="mean"),
+        resampled_means,
+    ),
+    "mixture_fraction": (mixture_fraction, bilger),
+    "plot_2d_clustering": (plot, scatter),
     "weighted_sample": (
         lambda X: ff.weighted_sample(first(X), len(X) // 20),
         lambda X: np.random.default_rng().choice(
@@ -235,6 +309,11 @@ CALLS = {
         fit(partial(decomposition.PCA, 2, svd_solver="full")),
     ),
     "PCA, reconstruct": (round_trip, sklearn_round_trip),
+    "PCA, R²": (lambda X: ff.PCA(X, "none", 2).calculate_r2(X), sklearn_r2),
+    "reconstruction_quality": (
+        lambda X: combustion.reconstruction_quality(ff.PCA(X, "none"), X, max_components=2),
+        quality,
+    ),
     "karhunen_loeve": (
         lambda X: ff.karhunen_loeve(np.asarray(X).T, 2),
         fit(partial(decomposition.PCA, 2, svd_solver="covariance_eigh")),
@@ -276,6 +355,8 @@ ONE_COLUMN = (
     "degrade",
     "DataSampler",
     "weighted_sample",
+    "representative",
+    "plot",
     "Binarize",
     "WeightOf",
 )

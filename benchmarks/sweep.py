@@ -1,9 +1,10 @@
 """Every call, through every interface, on inputs that nothing was tuned on: `make sweep`.
 
 Prints each call's worst case beside its peer, which gets the same input.
-Arguments choose calls by part of their name; `--all` also prints every case.
+Arguments choose calls by part of their name, or "job"; `--all` also prints every case.
 """
 
+import shutil
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ import pandas as pd
 import polars as pl
 
 import flamefold as ff
+from by_hand import FILES, by_hand
 from inputs import manifold, size
 from pairs import CALLS, ONE_COLUMN
 
@@ -40,11 +42,12 @@ KINDS = {
 
 
 def is_swept(name, rows, width, case):
-    """The neighbour searches' peer would take hours on the rest."""
-    if name.startswith(("DensityEstimation", "NeighborScorer")):
-        return rows * width <= 5 * 10**5 or (
-            rows * width <= 5 * 10**6 and case == "C order" and "500" not in name
-        )
+    """The peers of the neighbour searches and of the plot would take hours on the rest."""
+    slow = name.startswith(("DensityEstimation", "NeighborScorer", "plot"))
+    if slow and rows * width > 5 * 10**5 and (case != "C order" or "500" in name):
+        return False
+    if name == "mixture_fraction":
+        return width < 500  # No mechanism that comes with Cantera has so many species.
     return width == 3 or not name.startswith(ONE_COLUMN)
 
 
@@ -72,10 +75,13 @@ def seconds(call, X, patience=np.inf):
     return min(times)
 
 
+def noisy_manifold(rows, width):
+    return manifold(rows, width) + np.random.default_rng(1).normal(1.5, 1e-3, (rows, width))
+
+
 def cases():
     for rows, width in SHAPES:
-        X = manifold(rows, width) + 1.5
-        X += np.random.default_rng(1).normal(0, 1e-3, X.shape)
+        X = noisy_manifold(rows, width)
         for case, convert in INTERFACES.items():
             yield rows, width, case, convert(X)
         for case, change in KINDS.items() if rows * width < 5 * 10**7 else ():
@@ -91,7 +97,7 @@ def growth(call):
     found = []
     for rows in (2 * 10**6, 2 * 10**7):
         X = manifold(rows, 3) + 1.5
-        taken = seconds(call, X, patience=2)
+        taken = seconds(call, X, patience=5)
         tracemalloc.start()
         call(X)
         found.append((taken, tracemalloc.get_traced_memory()[1]))
@@ -114,18 +120,32 @@ class Timing(NamedTuple):
     def where(self):
         return f"{size(self.rows, self.width)}, {self.case}"
 
+    @property
+    def excess(self):
+        """Over 1 is too slow. A small call may take 2 ms or twice its peer's time."""
+        return self.ours / (self.theirs if self.rows > 10**3 else max(2e-3, 2 * self.theirs))
+
+    def __str__(self):
+        return f"{self.where}; {self.ours * 1e3:.3f} ms; {self.ratio:.2f}×"
+
+
+def race(ours, peer, X):
+    """Both times. A loss is timed again after a pause, in which BLAS's threads stop spinning."""
+    mine, theirs = seconds(ours, X), seconds(peer, X, patience=0.2)
+    for _ in range(2):
+        if mine > theirs:
+            time.sleep(0.2)
+            mine, theirs = min(mine, seconds(ours, X)), min(theirs, seconds(peer, X))
+    return mine, theirs
+
 
 def time_calls(names, verbose):
     timings = {name: [] for name in names}
     for rows, width, case, X in cases():
         for name in (name for name in names if is_swept(name, rows, width, case)):
-            ours, peer = CALLS[name]
-            mine, theirs = seconds(ours, X), seconds(peer, X, patience=0.2)
-            timings[name].append(timing := Timing(rows, width, case, mine, theirs))
+            timings[name].append(timing := Timing(rows, width, case, *race(*CALLS[name], X)))
             if verbose:
-                print(
-                    f"{name}; {timing.where}; {mine * 1e3:.2f} ms; {timing.ratio:.2f}×", flush=True
-                )
+                print(f"{name}; {timing}", flush=True)
     return timings
 
 
@@ -136,47 +156,49 @@ def sweep_calls(names, verbose):
     for name, found in timings.items():
         large = [timing for timing in found if timing.rows > 10**3 and timing.case != "Dask"]
         lazy = [timing.ratio for timing in found if timing.rows > 10**3 and timing.case == "Dask"]
-        small = [timing for timing in found if timing.rows == 10**3 and timing.case != "Dask"]
-        worst, slow = min(large, key=lambda timing: timing.ratio), max(small, key=excess)
+        small = [timing for timing in found if timing.rows == 10**3]
+        worst, slow = (max(some, key=lambda timing: timing.excess) for some in (large, small))
         cells = (
             f"`{name}`",
             f"{np.median([timing.ratio for timing in large]):.1f}×",
             f"{worst.ratio:.2f}× ({worst.where})",
             f"{min(lazy):.2f}×",
-            f"{slow.ours * 1e3:.3g} ms" + f" (over: {slow.where})" * (excess(slow) > 1),
+            f"{slow.ours * 1e3:.3g} ms" + f" (over: {slow.where})" * (slow.excess > 1),
             "{:.0f}×, {:.0f}×".format(*growth(CALLS[name][0])),
         )
         print(f"| {' | '.join(cells)} |", flush=True)
+    every = [(name, timing) for name, found in timings.items() for timing in found]
+    missed = [f"{name}; {timing}" for name, timing in every if timing.excess > 1]
+    print(f"\nToo slow in {len(missed)} of {len(every):,} cases:", *missed, sep="\n")
 
 
-def excess(timing):
-    """A small call may take 2 ms or twice its peer's time, whichever is more."""
-    return timing.ours / max(2e-3, 2 * timing.theirs)
+def race_job(frame, format):
+    (read, write), suffix = FILES[format], ff.io.FORMATS[format]
+    with tempfile.TemporaryDirectory() as folder:
+        write(frame, path := Path(folder, f"X{suffix}"))
+        result = Path(folder, "result")
+
+        def afresh(job):
+            return lambda _: (shutil.rmtree(result, ignore_errors=True), job())
+
+        ours = partial(ff.jobs.run, path, result, format=format)
+        return race(afresh(ours), afresh(lambda: by_hand(read(path), result, format)), None)
 
 
-def sweep_formats():
-    print("\n| The default job | 1e3 × 14 | 1e5 × 14 | 1e6 × 14 |\n|---|---|---|---|")
-    for format, suffix in ff.io.FORMATS.items():
-        taken = []
-        for rows in (10**3, 10**5, 10**6):
-            with tempfile.TemporaryDirectory() as folder:
-                columns = {f"v{j}": column for j, column in enumerate(manifold(rows, 14).T)}
-                ff.io.write(
-                    ff.io.Table.from_columns(columns), path := Path(folder, f"X{suffix}"), format
-                )
-                run = partial(
-                    ff.jobs.run, path, Path(folder, "result"), format=format, overwrite=True
-                )
-                taken.append(min(seconds(lambda _, run=run: run(), None) for _ in range(2)))
-        print(f"| {format} |", *(f"{time:.2f} s |" for time in taken))
+def sweep_jobs():
+    print("\n| The default job |", *(f"{format} |" for format in FILES))
+    print("|---" * (len(FILES) + 1) + "|")
+    for rows, width in SHAPES:
+        frame = pd.DataFrame(noisy_manifold(rows, width)).add_prefix("v")
+        times = (race_job(frame, format) for format in FILES)
+        cells = (f"{mine:.2f} s, {theirs / mine:.1f}× |" for mine, theirs in times)
+        print(f"| {size(rows, width)} |", *cells, flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     wanted = [word for word in sys.argv[1:] if word != "--all"]
-    sweep_calls(
-        [name for name in CALLS if not wanted or any(w in name for w in wanted)],
-        "--all" in sys.argv,
-    )
-    if not wanted:
-        sweep_formats()
+    if names := [name for name in CALLS if not wanted or any(word in name for word in wanted)]:
+        sweep_calls(names, "--all" in sys.argv)
+    if not wanted or "job" in wanted:
+        sweep_jobs()

@@ -6,41 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
-from KDEpy import FFTKDE
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
-from pykdtree.kdtree import KDTree
-from sklearn.covariance import EmpiricalCovariance
-from sklearn.decomposition import PCA
-from sklearn.preprocessing import StandardScaler
 
+from by_hand import by_hand
 from flamefold import jobs
 from inputs import manifold, size
 
 NAMES = [f"v{index}" for index in range(14)]
-
-
-def by_hand(frame, folder):
-    """It draws a sample of the rows, approximates the weights, and writes no report or model."""
-    span, largest = frame.max() - frame.min(), frame.abs().max()
-    varying = frame.loc[:, (largest >= 1e-12) & (span / largest >= 1e-4)]
-    scaled, n = StandardScaler().fit_transform(varying), len(frame)
-    squares = EmpiricalCovariance().fit(scaled).mahalanobis(scaled) * (n - 1) / n
-    frame["mahalanobis"] = np.sqrt(squares)
-    frame["outlier"] = frame["mahalanobis"] > frame["mahalanobis"].max() / 2
-    scores = np.ascontiguousarray(PCA(3, svd_solver="covariance_eigh").fit_transform(scaled))
-    frame[["PC1", "PC2", "PC3"]] = scores
-    z = scores[:, 0] / scores[:, 0].std()
-    density = np.interp(z, *FFTKDE(bw=(4 / (3 * n)) ** 0.2).fit(z).evaluate(1024))
-    frame["weight"] = density.min() / density
-    frame["codensity"] = KDTree(scores).query(scores, k=11)[0][:, -1]
-    varying.groupby(pd.cut(frame["PC1"], 20), observed=True).agg(["mean", "min", "max", "std"])
-    folder.mkdir()
-    frame.to_parquet(folder / "data.parquet")
-    figure, some = Figure((13, 4)), frame.iloc[:: max(n // 20_000, 1)]
-    for ax, name in zip(figure.subplots(1, 3), ("weight", "codensity", "outlier"), strict=True):
-        ax.scatter(some["PC1"], some["PC2"], c=some[name], s=2)
-    figure.savefig(folder / "manifold.png")
 
 
 def agree(*folders):

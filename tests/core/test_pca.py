@@ -2,6 +2,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -146,3 +147,16 @@ def test_karhunen_loeve_of_one_sample():
 def test_a_pickle_is_a_whole_copy():
     pca = PCA(correlated(50, 3))
     assert_allclose(pickle.loads(pickle.dumps(pca)).X_cs, pca.X_cs)
+
+
+@pytest.mark.parametrize("form", ["S_{}", "{}_dot", "omega_Y_{}"])
+@pytest.mark.parametrize(
+    "fitted", [["T", "Y_H2", "Y_H"], ["Y_HO2", "Y_H2", "Y_H"], ["T", "H2", "H"]]
+)
+def test_source_terms_in_another_order_are_refused(fitted, form):
+    X = correlated(50, 3)
+    pca = PCA(pd.DataFrame(X, columns=fitted))
+    sources = pd.DataFrame(X, columns=[form.format(name.removeprefix("Y_")) for name in fitted])
+    assert_allclose(pca.transform(sources, nocenter=True), pca.transform(X, nocenter=True))
+    with pytest.raises(ValueError, match="in another place"):
+        pca.transform(sources.iloc[:, [0, 2, 1]], nocenter=True)

@@ -84,3 +84,12 @@ def test_faults_are_named(folder):
     (path / "info.json").write_text('{"global": {')
     with pytest.raises(ValueError, match=r"not a BLASTNet info\.json"):
         read(path)
+
+
+def test_a_time_given_as_text(folder):
+    info = json.loads((path := folder() / "info.json").read_text())
+    info["local"][0] |= {"time [s]": "2.5e-6", "time": "late"}
+    path.write_text(json.dumps(info))
+    table = read(path)
+    assert table["time [s]"].tolist() == [2.5e-6] * 24
+    assert (table.attributes["time"], "time" in table.names) == ("late", False)

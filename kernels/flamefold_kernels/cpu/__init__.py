@@ -3,6 +3,7 @@
 from flamefold_kernels.cpu.bins import assign_bins, binned_sums
 from flamefold_kernels.cpu.categories import look_up, swap_labels
 from flamefold_kernels.cpu.columns import column_sums
+from flamefold_kernels.cpu.draws import split_mix
 from flamefold_kernels.cpu.elementwise import (
     clip,
     copy_columns,
@@ -52,6 +53,7 @@ __all__ = [
     "restretch",
     "search",
     "span_of",
+    "split_mix",
     "swap_labels",
     "symlog",
     "take_rows",

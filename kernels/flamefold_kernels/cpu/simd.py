@@ -85,7 +85,7 @@ def _less(builder: Any, a: Any, b: Any, comparison: str = "<") -> Any:
 
 
 def _powers(builder: Any, x: Any) -> Any:
-    """Each bit of a lane's number brings in a power of x. The upper half shares the lower's work."""
+    """Each bit of a lane's number brings in a power of x. The two halves share the work."""
     kind, half = ir.VectorType(ir.DoubleType(), LANES // 2), list(range(LANES // 2))
     x, lower = repeat(builder, builder.extract_element(x, IR_LANE(0)), len(half)), kind(1.0)
     for bit in range(len(half).bit_length() - 1):

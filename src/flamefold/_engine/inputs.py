@@ -10,6 +10,7 @@ from flamefold._engine.callers import adopt, is_lazy
 from flamefold._engine.devices import Array, device_of, namespace, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFiniteError, name_place
+from flamefold._engine.names import moved_names
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import FIRST_ROW, Rows, numpy_dtype
 
@@ -76,13 +77,11 @@ def as_rows(
 def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
     """Rows for what was fitted on so many columns. Other names are fine, as source terms have."""
     rows = as_rows(X, width=width)
-    if names and rows.names:
-        moved = {new for new, old in zip(rows.names, names, strict=True) if new != old} & {*names}
-        if moved:
-            raise ValueError(
-                f"X has its column {min(moved)!r} in another place than the fitted data had. "
-                f"Put the columns in the order {list(names)}."
-            )
+    if names and rows.names and (moved := moved_names(rows.names, names)):
+        raise ValueError(
+            f"X has its column {min(moved)!r} in another place than the fitted data had. "
+            f"Put the columns in the order {list(names)}."
+        )
     return rows
 
 

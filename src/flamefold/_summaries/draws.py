@@ -10,6 +10,7 @@ from flamefold._engine import (
     FIRST_ROW,
     Array,
     Rows,
+    accelerated,
     beside,
     count_labels,
     integer,
@@ -29,22 +30,43 @@ def as_seed(seed: int | None, name: str = "random_seed") -> int:
     )
 
 
-def row_keys(block: Array, first_row: int, seed: int) -> Array:
-    """An int64 for each row, uniform from 0 to `KEYS`: the SplitMix64 generator at its number."""
-    xp, state = namespace(block), np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    keys = xp.arange(first_row, first_row + block.shape[0], dtype=xp.uint64, device=block.device)
+@accelerated
+def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
+    """Fill a vector with the SplitMix64 generator's values from a row's number on, over four."""
+    xp = namespace(out)
+    keys = xp.arange(first_row, first_row + out.shape[0], dtype=xp.uint64, device=out.device)
     keys *= 0x9E3779B97F4A7C15
-    keys += int(state[0])
+    keys += int(state)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         keys ^= keys >> shift
         keys *= factor
     keys ^= keys >> 31
     keys >>= 2
-    return xp.astype(keys, xp.int64)
+    out[...] = xp.astype(keys, xp.int64)
 
 
 def _write_keys(block: Array, out: Array, first_row: int, seed: int) -> None:
-    out[...] = row_keys(block, first_row, seed)
+    split_mix(out, first_row, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+
+
+def row_keys(block: Array, first_row: int, seed: int) -> Array:
+    """An int64 for each row, uniform from 0 to `KEYS`."""
+    xp = namespace(block)
+    keys = xp.empty(block.shape[0], dtype=xp.int64, device=block.device)
+    _write_keys(block, keys, first_row, seed)
+    return keys
+
+
+def shuffled(x: Array, count: int, seed: int) -> Array:
+    """So many values of a vector, in the order of their keys.
+
+    Sorting is quicker than ordering, so a row's number takes the place of its key's lowest bits.
+    """
+    xp, bits = namespace(x), (x.shape[0] - 1).bit_length()
+    keys = row_keys(x, 0, seed)
+    keys &= -(2**bits)
+    keys |= xp.arange(x.shape[0], dtype=xp.int64, device=x.device)
+    return xp.take(x, xp.sort(keys, stable=False)[:count] & 2**bits - 1)
 
 
 def _by_label(labels: Array, values: np.ndarray) -> Array:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
+from flamefold._engine import CHEAP, Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
 from flamefold._summaries.projection import project
+from flamefold._summaries.scales import clip
 
 #: Atoms of oxygen that one atom of each element takes to burn completely.
 OXYGEN_DEMAND = {"C": 2.0, "S": 2.0, "H": 0.5, "O": -1.0}
@@ -76,8 +77,7 @@ def _count_incomplete(both: Array) -> int:
 
 
 def _clipped(both: Array, out: Array) -> None:
-    xp = namespace(both)
-    out[...] = xp.minimum(xp.maximum(both[:, 0], 0.0), 1.0)
+    clip(both[:, :1], out[:, None], np.zeros(1), np.ones(1))
 
 
 @dispatched
@@ -119,9 +119,9 @@ def mixture_fraction(
     matrix = np.column_stack([beta[places] / (rich - lean), np.ones(rows.width)])
     stoichiometric = float(-lean / (rich - lean))
     both = project(rows, np.zeros(rows.width), matrix, np.array([stoichiometric, 0.0]))
-    if incomplete := both.reduce(_count_incomplete):
+    if incomplete := both.reduce(_count_incomplete, fewest=CHEAP // 8):
         warn(
             f"The mass fractions of {incomplete} of {len(rows)} rows do not sum to one within "
             f"{SUM_TOLERANCE}. Z is wrong there if a species with C, H, O or S is missing from Y."
         )
-    return both.map(_clipped, row=()).result(), stoichiometric
+    return both.map(_clipped, row=(), fewest=CHEAP // 8).result(), stoichiometric

@@ -8,7 +8,6 @@ import numpy as np
 from flamefold._engine import (
     Array,
     ArrayLike,
-    NotFinite,
     as_integers,
     as_new_rows,
     as_small,
@@ -19,12 +18,11 @@ from flamefold._engine import (
     number,
     to_host,
 )
-from flamefold._summaries import sums
 from flamefold._summaries.binned import binned_moments
 from flamefold._summaries.labels import as_row_numbers, consecutive
-from flamefold._summaries.moments import Moments, moments
-from flamefold._summaries.projection import project_block
+from flamefold._summaries.moments import moments
 from flamefold.reduction import PCA
+from flamefold.reduction.errors import projected, r_squared, squared_errors
 
 
 class ReconstructionQuality(NamedTuple):
@@ -63,34 +61,17 @@ class _Rebuilding:
     tolerance: float
 
     def tally(self, block: Array, labels: Array) -> _Tally:
-        xp, (most, width), length = namespace(block), self.forth.shape, block.shape[0]
-        labels = xp.zeros(length, dtype=xp.int64, device=block.device) if labels is None else labels
-        scores, rebuilt = (
-            xp.empty((length, n), dtype=xp.float64, device=block.device) for n in (most, width)
-        )
-        if not project_block(block, scores, self.center, self.forth, np.zeros(most), False):
-            raise NotFinite
+        xp, origin = namespace(block), np.zeros(len(self.forth))
+        scores = projected(block, self.center, self.forth, origin)
         squares, faults, mask = [], [], beside(block, self.is_fraction)
-        for kept in range(1, most + 1):
-            back = self.back[:, :kept].copy()
-            project_block(scores[:, :kept], rebuilt, np.zeros(kept), back, self.center, False)
-            negative = xp.astype(rebuilt < -self.tolerance, xp.float64) @ mask > 0
-            wrong_sum = xp.abs(rebuilt @ mask - 1) > self.tolerance
-            faults.append([int(xp.count_nonzero(rows)) for rows in (negative, wrong_sum)])
-            rebuilt -= block
-            found = sums.of_bins(rebuilt, labels, None, self.bins, self.unit)
-            errors = Moments.of(found, length, self.unit)
-            squares.append(errors.products + errors.weight * (errors.mean * self.unit) ** 2)
+        for kept in range(1, len(origin) + 1):
+            rebuilt = projected(scores[:, :kept], origin[:kept], self.back[:, :kept], self.center)
+            if self.is_fraction.any():
+                negative = xp.astype(rebuilt < -self.tolerance, xp.float64) @ mask > 0
+                wrong_sum = xp.abs(rebuilt @ mask - 1) > self.tolerance
+                faults.append([int(xp.count_nonzero(rows)) for rows in (negative, wrong_sum)])
+            squares.append(squared_errors(rebuilt, block, self.unit, labels, self.bins))
         return _Tally(np.array(squares), np.array(faults))
-
-
-def _measures(
-    squares: np.ndarray, summary: Moments, unit: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """R² and the normalised error. A constant has an R² of 1 if it is rebuilt, else 0."""
-    error, spread = np.sqrt(squares / summary.weight), summary.std * unit
-    r2 = 1 - (error / np.where(spread > 0, spread, 1)) ** 2
-    return np.where(spread > 0, r2, error < 1e-12), error
 
 
 @dispatched
@@ -134,10 +115,10 @@ def reconstruction_quality(
     by_bin = (
         [None] * 2
         if labels is None
-        else _measures(tally.squares, binned_moments(rows, labels, bins), unit)
+        else r_squared(tally.squares, binned_moments(rows, labels, bins), unit)
     )
     shares = tally.faults.T / len(rows) if is_fraction.any() else [None] * 2
-    results = (*_measures(tally.squares.sum(axis=1), overall, unit), *by_bin, *shares)
+    results = (*r_squared(tally.squares.sum(axis=1), overall, unit), *by_bin, *shares)
     return ReconstructionQuality(
         *(None if array is None else rows.caller.copy(array) for array in results)
     )

@@ -20,7 +20,7 @@ from flamefold._engine import (
     namespace,
     to_host,
 )
-from flamefold._summaries.draws import as_seed, row_keys
+from flamefold._summaries.draws import as_seed, shuffled
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.quantiles import median
 from flamefold.preprocess.quotas import as_share, part_of
@@ -81,13 +81,12 @@ def _resample(
 
     @np.errstate(all="ignore")
     def batch(first: int) -> np.ndarray:
-        orders = (
-            xp.argsort(row_keys(x, 0, seed), stable=False) for seed in seeds[first : first + step]
+        samples = xp.stack(
+            [shuffled(x, int(sizes[-1]), seed) for seed in seeds[first : first + step]]
         )
-        shuffled = xp.stack([xp.take(x, order[: int(sizes[-1])]) for order in orders])
         if method == "median":
-            return np.array([_medians(shuffled[:, :size]) for size in sizes.tolist()])
-        z = (shuffled - mean) / (std or 1.0)
+            return np.array([_medians(samples[:, :size]) for size in sizes.tolist()])
+        z = (samples - mean) / (std or 1.0)
         if method == "kl-divergence":
             return _divergences(z, sizes) / std if std else np.zeros((len(sizes), z.shape[0]))
         means, variances = _prefix_moments(z, sizes)

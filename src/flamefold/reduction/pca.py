@@ -14,33 +14,25 @@ from flamefold._engine import (
     as_new_rows,
     as_rows,
     as_weights,
-    beside,
     dispatched,
-    namespace,
     to_host,
 )
 from flamefold._engine.callers import Caller
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import Moments, moments, require_crossable, warn_of_noise
-from flamefold._summaries.projection import project, project_block
+from flamefold._summaries.projection import project
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
 from flamefold._summaries.stored import stored_array, stored_names
 from flamefold.reduction.components import count_components, find_components
+from flamefold.reduction.errors import projected, r_squared, squared_errors
 
 
 def _squared_errors(
     block: Array, center: np.ndarray, forth: np.ndarray, back: np.ndarray, unit: np.ndarray
 ) -> np.ndarray:
-    xp, (kept, width) = namespace(block), forth.shape
-    scores, rebuilt = (
-        xp.empty((block.shape[0], size), dtype=xp.float64, device=block.device)
-        for size in (kept, width)
-    )
-    project_block(block, scores, center, forth, np.zeros(kept), False)
-    project_block(scores, rebuilt, np.zeros(kept), back, center, False)
-    rebuilt -= block
-    rebuilt /= beside(block, unit)
-    return to_host(xp.vecdot(rebuilt, rebuilt, axis=-2))
+    origin = np.zeros(len(forth))
+    rebuilt = projected(projected(block, center, forth, origin), origin, back, center)
+    return squared_errors(rebuilt, block, unit)[0]
 
 
 class PCA(ReadOnly):
@@ -194,16 +186,11 @@ class PCA(ReadOnly):
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
         rows = as_new_rows(X, self.n_variables, self.variable_names)
-        summary, maps = (
-            moments(rows),
-            [np.ascontiguousarray(m.T) for m in self.linear_maps(self._kept)],
-        )
-        constant = summary.std == 0
-        unit = np.where(
-            constant, np.maximum(summary.magnitude, np.abs(self._scaling.scale)), summary.std
-        )
-        errors = rows.reduce(_squared_errors, self._scaling.center, *maps, unit) / len(rows)
-        return rows.caller.copy(np.where(constant, errors < 1e-24, 1 - errors))
+        summary, maps = moments(rows), (matrix.T for matrix in self.linear_maps(self._kept))
+        size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
+        unit = 1 / np.where(summary.std > 0, summary.std, size)
+        squares = rows.reduce(_squared_errors, self._scaling.center, *maps, unit)
+        return rows.caller.copy(r_squared(squares, summary, unit)[0])
 
     def _state(self) -> dict[str, Any]:
         return {

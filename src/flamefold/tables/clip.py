@@ -4,19 +4,12 @@ import math
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from flamefold._engine import Array, accelerated, beside, integer, namespace, number
+from flamefold._engine import integer, number
 from flamefold._summaries.counts import too_few_values
+from flamefold._summaries.scales import clip
 from flamefold.tables._base import Learned, Transformation, Usage
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
-
-
-@accelerated
-def clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
-    xp = namespace(block)
-    out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
 
 
 class ClipOutliers(Transformation):
