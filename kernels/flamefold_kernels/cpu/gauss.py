@@ -94,9 +94,9 @@ def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor
                     store(moments, (slot, first), load(moments, (slot, first)) + sums)
                     sums = splat(0.0)
                 store(recent, (own, first), sums)
-    for own in range(len(recent)):
+    for copy in range(len(recent)):
         for term in range(TERMS):
-            moments[own // copies, term] += recent[own, term]
+            moments[copy // copies, term] += recent[copy, term]
 
 
 @loop
