@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # These pin OpenBLAS to old instructions on some machines, which would slow the peers down.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 BENCH := $(UNPINNED) $(BIN)/pytest -q -W ignore --benchmark-columns=min,median,rounds $(ARGS)
-SHARED := compiling.py $(addprefix cpu/,simd.py memory.py streaming.py mapping.py)
+SHARED := compiling.py $(addprefix cpu/,simd.py memory.py streaming.py mapping.py panels.py tree.py)
 
 .PHONY: demo test test-cuda lint bench bench-gpu sweep
 

@@ -22,8 +22,9 @@ def loop(function: Function) -> Function:
 def part(function: Function) -> Function:
     """Compile a piece of a loop into its callers, on the CPU and on CUDA.
 
-    A part cannot allocate, which spares it the reference counting of its arguments. It belongs in
-    the file of its cached CPU callers, whose cache notices a change to that file alone.
+    A part cannot allocate, which spares it the reference counting of its arguments. A loop's cache
+    notices a change to its own file alone, so a file whose parts others use is one of the
+    Makefile's `SHARED`.
     """
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
     return cast(Function, register_jitable(**options)(function))

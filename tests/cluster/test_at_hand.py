@@ -69,3 +69,10 @@ def test_masked_values_are_refused():
     for masked in (hidden, da.from_array(np.ma.masked_equal(X, X[77, 1]))):
         with pytest.raises(ValueError, match="at row 77, column 1"):
             flamefold.PCA(masked)
+
+
+def test_a_large_result_of_a_small_input_stays_lazy():
+    pca, scores = flamefold.PCA(correlated(50, 40), "auto", 1), np.ones((20_000, 1))
+    rebuilt = pca.reconstruct(da.from_array(scores, (5000, 1)))
+    assert not all(isinstance(task, np.ndarray) for task in rebuilt.dask.values())
+    assert_array_equal(rebuilt, pca.reconstruct(scores))

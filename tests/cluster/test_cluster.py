@@ -1,12 +1,13 @@
 """Dask with real worker processes. The tests of each call also run on Dask in one process."""
 
+import gc
 from unittest.mock import patch
 
 import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, futures_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
@@ -48,6 +49,23 @@ def test_every_call_agrees_with_one_process(client, name):
     result = RUNS[name](in_awkward_chunks(X))
     assert isinstance(result, da.Array) or name not in CALLS or CALLS[name].rows != "each"
     assert_allclose(result, RUNS[name](X), rtol=1e-11, atol=1e-12)
+
+
+OUTLIVING = {
+    "groups": lambda X: flamefold.outlier_detection(X, "auto")[0],
+    "regions": lambda X: flamefold.DensityEstimation(X, 3).kth_nearest_neighbor_codensity(),
+    "cells": lambda X: flamefold.kernel_density_weights(X[:, 0], bandwidth=1e-9),
+}
+
+
+@pytest.mark.parametrize("name", OUTLIVING)
+def test_a_result_keeps_a_persisted_input_alive(client, name):
+    X = correlated(400, 2)
+    with patch.object(gauss, "MOST_CELLS", 4):
+        result = OUTLIVING[name](da.from_array(X, (100, 2)).persist())
+    gc.collect()
+    assert len(futures_of(result)) == 4
+    assert_allclose(result, OUTLIVING[name](X))
 
 
 def test_a_worker_killed_in_mid_job(client, tmp_path):

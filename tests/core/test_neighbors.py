@@ -1,3 +1,7 @@
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,3 +83,18 @@ def test_distributions_that_defeat_an_interpolated_cut(kind):
     X = AWKWARD[kind](np.random.default_rng(0), 2500)
     expected = np.sort(np.hypot.reduce(np.abs(X[:, None] - X), axis=2))[:, 5]
     assert_allclose(DensityEstimation(X, 5).kth_nearest_neighbor_codensity(), expected, rtol=1e-14)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="MXCSR")
+def test_ties_at_zero_in_a_process_that_flushes_subnormals():
+    script = """
+import ctypes, numpy as np, flamefold
+X = np.random.default_rng(0).normal(size=(200, 1)).clip(0)
+expected = flamefold.DensityEstimation(X, 3).average_knn_distance()
+libm, environment = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+libm.fegetenv(environment)
+environment[7] |= 0x8040
+libm.fesetenv(environment)
+print((flamefold.DensityEstimation(X, 3).average_knn_distance() == expected).all())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"True"

@@ -160,3 +160,9 @@ def test_source_terms_in_another_order_are_refused(fitted, form):
     assert_allclose(pca.transform(sources, nocenter=True), pca.transform(X, nocenter=True))
     with pytest.raises(ValueError, match="in another place"):
         pca.transform(sources.iloc[:, [0, 2, 1]], nocenter=True)
+
+
+def test_r2_of_a_subnormal_spread_does_not_depend_on_the_units():
+    X = correlated(50, 3)
+    pca = PCA(X, "auto", 2, nocenter=True)
+    assert_allclose(pca.calculate_r2(X * 1e-311), pca.calculate_r2(X), rtol=1e-6)

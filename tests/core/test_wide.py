@@ -56,3 +56,13 @@ def test_a_column_that_varies_only_in_one_row_is_kept_and_a_nearly_constant_one_
     assert columns == [[], [0, 1, 2]]
     assert_array_equal(kept, X)
     assert not np.shares_memory(flamefold.remove_constant_vars(X[:, :1])[0], X)
+
+
+def test_tiles_of_columns_do_not_depend_on_the_threads():
+    X = np.asfortranarray(np.random.default_rng(0).gamma(2, size=(300_001, 9)), np.float32)
+    X[150_000, 1] = 1e-42  # Its tile takes the plain formula, which rounds in another way.
+    results = []
+    for threads in (1, 3):
+        with flamefold.use(threads=threads):
+            results.append(flamefold.log_transform(X))
+    assert_array_equal(*results)

@@ -7,7 +7,7 @@ from flamefold_kernels.compiling import Array, loop
 
 @loop
 def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
-    """Fill a vector with the SplitMix64 generator's values from a row's number on, over four."""
+    """Fill a vector with the top 62 bits of SplitMix64's values, from a row's number on."""
     for row in range(len(out)):
         key = np.uint64(first_row + row) * np.uint64(0x9E3779B97F4A7C15) + state
         key = (key ^ key >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

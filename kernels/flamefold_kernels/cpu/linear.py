@@ -31,7 +31,7 @@ from flamefold_kernels.cpu.simd import (
     where,
 )
 
-TILE = 128  # rows
+TILE = 128  # rows, or half as many of few columns
 AHEAD = 256  # rows that a projection fetches while it works on those before
 FEW = 20  # columns, whose products take too little time to hide the fetching of the next tile
 

@@ -24,6 +24,7 @@ from flamefold_kernels.cpu.simd import (
 
 DEPTH = 64  # No tree is deeper.
 OVERLAP = 1024  # One in so many of a node's points, next to the cut, may go to either child.
+_LEAST_NORMAL = 2.0**-1022  # A process may be set to take smaller numbers for zero.
 
 
 @part
@@ -101,7 +102,7 @@ def _bracket(keys: Array, count: int, rank: int, least: float, most: float) -> t
             limit = _key_between(keys, low, high, int(np.int64(state >> np.uint64(16)) % between))
         tied = limit >= high
         if tied:
-            limit = np.nextafter(high, -np.inf)
+            limit = min(np.nextafter(high, -np.inf), high - _LEAST_NORMAL)
         found = _count_up_to(keys, limit)
         if found == rank:
             return limit, limit

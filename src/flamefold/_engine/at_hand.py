@@ -38,6 +38,10 @@ def _whole(chunks: Sequence[np.ndarray]) -> np.ndarray:
     return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
 
+def _has_whole_rows(array: Array) -> bool:
+    return bool(array.npartitions == array.numblocks[0])
+
+
 def _in_memory(array: Array) -> np.ndarray | None:
     """The values of an array in chunks of whole rows, if nothing is left to compute."""
     layer = array.dask.layers.get(array.name)
@@ -45,7 +49,7 @@ def _in_memory(array: Array) -> np.ndarray | None:
         return None
     chunks = [layer.get(key) for key in flatten(array.__dask_keys__())]
     is_data = all(type(chunk) is np.ndarray for chunk in chunks)
-    return _whole(chunks) if is_data and array.npartitions == array.numblocks[0] else None
+    return _whole(chunks) if is_data and _has_whole_rows(array) else None
 
 
 def _computed(array: Array) -> np.ndarray:
@@ -55,8 +59,7 @@ def _computed(array: Array) -> np.ndarray:
 
 
 def _is_small(array: Array) -> bool:
-    whole_rows = array.npartitions == array.numblocks[0]
-    return bool(array.size <= SMALL and type(array._meta) is np.ndarray and whole_rows)
+    return array.size <= SMALL and type(array._meta) is np.ndarray and _has_whole_rows(array)
 
 
 def sliced(array: Array, columns: Any) -> Array:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 
-from flamefold._engine import groups, settings
+from flamefold._engine import at_hand, groups, settings
 from flamefold._engine.at_hand import brought_here, leader, run_here, unmasked, wrapped
 from flamefold._engine.devices import Array
 from flamefold._engine.dispatch import dispatched
@@ -113,9 +114,16 @@ def by_chunk(
 def each_chunk(
     action: Callable[..., Any], *arguments: Any
 ) -> tuple[list[Delayed], tuple[int, ...]]:
-    """One lazy result of any kind for each chunk, and the chunks' lengths."""
+    """One lazy result of any kind for each chunk, and the chunks' lengths.
+
+    An optimised graph would let go of a persisted input, which the caller may drop meanwhile.
+    """
     results = by_chunk(action, action, arguments)
-    return list(results.to_delayed()), results.chunks[0]
+    return list(results.to_delayed(optimize_graph=False)), results.chunks[0]
+
+
+def _of_each_chunk(action: Callable[..., Any], *arguments: Any) -> Any:
+    return dask.compute(*by_chunk(action, action, arguments).to_delayed())
 
 
 def _chunk(rows: Rows) -> Rows:
@@ -172,7 +180,8 @@ def map(
     rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
 ) -> Array:
     given, action = (rows, function, *arguments), functools.partial(_map, options)
-    if (result := run_here(action, *given, compute=False)) is not None:
+    fits = len(rows) * math.prod(options["row"]) <= max(at_hand.SMALL, leader(given).size)
+    if fits and (result := run_here(action, *given, compute=False)) is not None:
         return result
     return by_chunk(action, function, given, options["row"], options["dtype"])
 
@@ -185,7 +194,7 @@ def whole(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any]) ->
     if here := brought_here([rows]):
         return here[0].whole(function, *arguments)
     together = replace(rows, data=rows.data.rechunk(-1))
-    return each_chunk(Rows.whole, together, function, *arguments)[0][0].compute()
+    return _of_each_chunk(Rows.whole, together, function, *arguments)[0]
 
 
 def computed(rows: Rows) -> Rows:
@@ -201,7 +210,7 @@ def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], l
     if here := brought_here((labels, count, values)):
         numbers, parts = groups.split(*here)
         return [wrapped(array) for array in numbers], [wrapped(array) for array in parts]
-    sizes = np.transpose(dask.compute(*each_chunk(_counts, labels, count, values)[0])).tolist()
+    sizes = np.transpose(_of_each_chunk(_counts, labels, count, values)).tolist()
     pieces = each_chunk(groups.split, labels, count, values)[0]
 
     def gathered(side: int, like: Rows, row: tuple[int, ...], dtype: Any) -> list[Array]:

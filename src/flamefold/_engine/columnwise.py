@@ -33,7 +33,7 @@ def filled_by_columns(
     if not _suits(rows):
         return None
     out = HOST.empty((width, len(rows)), rows.dtype).T
-    values = min(max(out.size // settings.threads() // 4, CHEAP // 4), 2 * CHEAP)
+    values = min(max(out.size // 16, CHEAP // 2), 2 * CHEAP)  # whatever the number of threads
     step = max(values // len(rows), 1)
 
     def run(corner: tuple[int, int]) -> bool:

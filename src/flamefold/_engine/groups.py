@@ -78,10 +78,8 @@ def _sorted(labels: Rows, groups: int, values: Rows | None) -> tuple[list[int], 
 def _sorted_by_fetching(labels: Rows, groups: int, values: Rows) -> tuple[list[int], Array, Array]:
     """The same, for long rows in memory, which are sooner fetched in order than sent."""
     borders, places, _ = _sorted(labels, groups, None)
-    out, step = (
-        HOST.empty((len(places), values.width), values.dtype),
-        CHEAP // 2 // values.width + 1,
-    )
+    out = HOST.empty((len(places), values.width), values.dtype)
+    step = CHEAP // 2 // values.width + 1
 
     def fetch(start: int) -> bool:
         numbers = places[start : start + step] - labels.first_row

@@ -32,7 +32,7 @@ def as_seed(seed: int | None, name: str = "random_seed") -> int:
 
 @accelerated
 def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
-    """Fill a vector with the SplitMix64 generator's values from a row's number on, over four."""
+    """Fill a vector with the top 62 bits of SplitMix64's values, from a row's number on."""
     xp = namespace(out)
     keys = xp.arange(first_row, first_row + out.shape[0], dtype=xp.uint64, device=out.device)
     keys *= 0x9E3779B97F4A7C15

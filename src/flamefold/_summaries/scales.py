@@ -9,7 +9,6 @@ from flamefold._engine import (
     CHEAP,
     Array,
     Rows,
-    accelerated,
     beside,
     choice,
     kernel,
@@ -100,12 +99,6 @@ class Scaling:
 
     def only(self, columns: np.ndarray) -> "Scaling":
         return Scaling(self.center[columns], self.scale[columns])
-
-
-@accelerated
-def clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
-    xp = namespace(block)
-    out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
 
 
 def fit_scaling(

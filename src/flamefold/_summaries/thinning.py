@@ -27,3 +27,8 @@ def thin_sample(rows: Rows, size: int) -> np.ndarray:
     """About `size` rows from all over, from which to plan an exchange."""
     step = max(len(rows) // size, 1) | 1  # An odd step rarely falls in with a grid's period.
     return thinned(rows, None, step)[0].T
+
+
+def glance(rows: Rows, size: int) -> np.ndarray | None:
+    """About `size` rows from all over a NumPy array, which cost no pass. Other data has none."""
+    return rows.data[:: len(rows) // size | 1] if isinstance(rows.data, np.ndarray) else None

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import CHEAP, Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
+from flamefold._summaries.elementwise import clip
 from flamefold._summaries.projection import project
-from flamefold._summaries.scales import clip
 
 #: Atoms of oxygen that one atom of each element takes to burn completely.
 OXYGEN_DEMAND = {"C": 2.0, "S": 2.0, "H": 0.5, "O": -1.0}

@@ -22,7 +22,7 @@ from flamefold._summaries.binned import binned_moments
 from flamefold._summaries.labels import as_row_numbers, consecutive
 from flamefold._summaries.moments import moments
 from flamefold.reduction import PCA
-from flamefold.reduction.errors import projected, r_squared, squared_errors
+from flamefold.reduction.errors import projected, r_squared, squared_errors, unit_of
 
 
 class ReconstructionQuality(NamedTuple):
@@ -107,7 +107,7 @@ def reconstruction_quality(
         bins = len(found)
     overall = moments(rows)
     size = np.where(overall.range > 0, overall.range, overall.magnitude)
-    unit = 1 / np.where(size > 0, size, 1)
+    unit = unit_of(np.where(size > 0, size, 1))
     center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
     forth, back = (matrix.T.copy() for matrix in pca.linear_maps(most))
     rebuilding = _Rebuilding(center, forth, back, unit, bins, is_fraction, tolerance)

@@ -21,9 +21,9 @@ from flamefold._engine import (
 )
 from flamefold._summaries.binned import binned_moments
 from flamefold._summaries.labels import census, consecutive, relabel, swap_labels
+from flamefold._summaries.thinning import glance
 
 FEW = 8  # So many labels are swapped sooner than all are counted.
-_INT64 = -(2**63), 2**63 - 1
 
 
 @dispatched
@@ -37,8 +37,7 @@ def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]
 
 
 def _seen_at_a_glance(labels: Rows, keys: list[int]) -> bool:
-    in_memory = isinstance(labels.data, np.ndarray)
-    return in_memory and {*keys} <= {*labels.data[:: len(labels) // 256 | 1].tolist()}
+    return (some := glance(labels, 256)) is not None and {*keys} <= {*some.tolist()}
 
 
 @dispatched
@@ -47,8 +46,11 @@ def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
     labels = as_integers(idx, "idx")
     if not isinstance(dictionary, Mapping):
         raise ValueError("dictionary must be a dict from old labels to new ones.")
-    keys = [integer("A key of dictionary", key, *_INT64) for key in dictionary]
-    values = [integer("A value of dictionary", value, *_INT64) for value in dictionary.values()]
+    keys = [integer("A key of dictionary", key) for key in dictionary]
+    values = [
+        integer("A value of dictionary", value, -(2**63), 2**63 - 1)
+        for value in dictionary.values()
+    ]
     if len(keys) <= FEW and _seen_at_a_glance(labels, keys):
         changes = np.array([keys, values], np.int64)
         return labels.map(swap_labels, *changes, fewest=CHEAP // 4).result()

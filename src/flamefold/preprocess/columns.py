@@ -21,6 +21,7 @@ from flamefold._engine import (
 from flamefold._engine.columnwise import filled_by_columns
 from flamefold._summaries.moments import MAXTOL, RANGETOL, moments, nearly_constant
 from flamefold._summaries.scales import Scaling
+from flamefold._summaries.thinning import glance
 
 
 @accelerated
@@ -30,10 +31,8 @@ def copy_columns(block: Array, out: Array, columns: np.ndarray) -> None:
 
 def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
     """A copy of some columns, which keep their old numbers as names if they had none."""
-    width, names = (
-        len(columns),
-        [rows.names[j] if rows.names else f"X[:, {j}]" for j in columns.tolist()],
-    )
+    names = [rows.names[j] if rows.names else f"X[:, {j}]" for j in columns.tolist()]
+    width = len(columns)
     data = filled_by_columns(rows, width, lambda x, out, own: copy_columns(x, out, columns[own]))
     if data is None:
         data = rows.map(copy_columns, columns, row=(width,), fewest=CHEAP // 4 // rows.width).data
@@ -42,9 +41,9 @@ def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
 
 def _all_vary_at_a_glance(rows: Rows, maxtol: float, rangetol: float) -> bool:
     """More rows never lower a column's magnitude, nor a relative range that is under 1."""
-    if not isinstance(rows.data, np.ndarray) or rangetol > 0.5:
+    if (some := glance(rows, 32)) is None or rangetol > 0.5:
         return False
-    some = np.array(rows.data[:: len(rows) // 32 | 1].T, np.float64, order="C")
+    some = np.array(some.T, np.float64, order="C")
     with np.errstate(all="ignore"):
         return not nearly_constant(some.min(axis=1), some.max(axis=1), maxtol, 2 * rangetol).any()
 

@@ -18,6 +18,7 @@ from flamefold._engine import (
     number,
     tiled,
 )
+from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.gauss import kernel_sums
 from flamefold._summaries.moments import moments
 
@@ -38,11 +39,6 @@ def _ones(block: Array, out: Array) -> None:
 def _add_logarithm(sums: Array, out: Array, earlier: Array) -> None:
     logarithm = namespace(sums).log(sums)
     out[...] = logarithm if earlier is None else logarithm + earlier
-
-
-@accelerated
-def divide_into(x: Array, out: Array, numerator: float) -> None:
-    out[...] = numerator / x
 
 
 @tiled

@@ -11,9 +11,9 @@ from flamefold._engine import (
     warn,
 )
 from flamefold._neighbors import neighbor_distances
+from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.moments import moments
 from flamefold._summaries.quantiles import median
-from flamefold.preprocess.kernel_density import divide_into
 
 
 def _copy(distances: Array, out: Array) -> None:

@@ -17,6 +17,11 @@ def projected(block: Array, center: np.ndarray, matrix: np.ndarray, offset: np.n
     return out
 
 
+def unit_of(size: np.ndarray) -> np.ndarray:
+    """A factor that brings errors of this size near 1, or as near as float64 can."""
+    return 1 / np.maximum(size, 1e-300)
+
+
 def squared_errors(
     rebuilt: Array, block: Array, unit: np.ndarray, labels: Array = None, bins: int = 1
 ) -> np.ndarray:

@@ -24,7 +24,7 @@ from flamefold._summaries.projection import project
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
 from flamefold._summaries.stored import stored_array, stored_names
 from flamefold.reduction.components import count_components, find_components
-from flamefold.reduction.errors import projected, r_squared, squared_errors
+from flamefold.reduction.errors import projected, r_squared, squared_errors, unit_of
 
 
 def _squared_errors(
@@ -188,7 +188,7 @@ class PCA(ReadOnly):
         rows = as_new_rows(X, self.n_variables, self.variable_names)
         summary, maps = moments(rows), (matrix.T for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
-        unit = 1 / np.where(summary.std > 0, summary.std, size)
+        unit = unit_of(np.where(summary.std > 0, summary.std, size))
         squares = rows.reduce(_squared_errors, self._scaling.center, *maps, unit)
         return rows.caller.copy(r_squared(squares, summary, unit)[0])
 

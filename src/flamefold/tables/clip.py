@@ -6,7 +6,7 @@ from typing import Any
 
 from flamefold._engine import integer, number
 from flamefold._summaries.counts import too_few_values
-from flamefold._summaries.scales import clip
+from flamefold._summaries.elementwise import clip
 from flamefold.tables._base import Learned, Transformation, Usage
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
