@@ -45,14 +45,17 @@ def _medians(samples: Array) -> np.ndarray:
     return to_host(lower + (upper - lower) / 2)
 
 
+def _prefix_means(z: Array, sizes: np.ndarray) -> np.ndarray:
+    """Means of the first so many values of each row, one row for each size."""
+    xp = namespace(z)
+    return (to_host(xp.take(xp.cumulative_sum(z, axis=1), beside(z, sizes - 1), axis=1)) / sizes).T
+
+
 def _prefix_moments(z: Array, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Means and variances of the first so many values of each row, one row for each size."""
-    xp, shifted = namespace(z), z - z[:, :1]
-    linear, squares = (
-        to_host(xp.take(xp.cumulative_sum(terms, axis=1), beside(z, sizes - 1), axis=1)) / sizes
-        for terms in (shifted, shifted * shifted)
-    )
-    return (linear + to_host(z[:, :1])).T, np.maximum(squares - linear**2, 0).T
+    """Those means, and the variances."""
+    shifted = z - z[:, :1]
+    linear, squares = _prefix_means(shifted, sizes), _prefix_means(shifted * shifted, sizes)
+    return linear + to_host(z[:, 0]), np.maximum(squares - linear**2, 0)
 
 
 def _divergences(z: Array, sizes: np.ndarray) -> np.ndarray:
@@ -89,12 +92,10 @@ def _resample(
         z = (samples - mean) / (std or 1.0)
         if method == "kl-divergence":
             return _divergences(z, sizes) / std if std else np.zeros((len(sizes), z.shape[0]))
-        means, variances = _prefix_moments(z, sizes)
-        return {
-            "mean": mean + means * std,
-            "std": np.sqrt(variances) * std,
-            "variance": variances * std * std,
-        }[method]
+        if method == "mean":
+            return mean + _prefix_means(z, sizes) * std
+        variances = _prefix_moments(z, sizes)[1]
+        return np.sqrt(variances) * std if method == "std" else variances * std * std
 
     return np.hstack(list(device_of(x).each(batch, range(0, len(seeds), step))))
 
