@@ -13,6 +13,7 @@ from flamefold._engine import (
     accelerated,
     beside,
     count_labels,
+    device_of,
     integer,
     namespace,
     to_host,
@@ -66,7 +67,8 @@ def shuffled(x: Array, count: int, seed: int) -> Array:
     keys = row_keys(x, 0, seed)
     keys &= -(2**bits)
     keys |= xp.arange(x.shape[0], dtype=xp.int64, device=x.device)
-    return xp.take(x, xp.sort(keys, stable=False)[:count] & 2**bits - 1)
+    smallest = device_of(x).partition(keys, count - 1)[:count]
+    return xp.take(x, xp.sort(smallest, stable=False) & 2**bits - 1)
 
 
 def _by_label(labels: Array, values: np.ndarray) -> Array:
