@@ -31,8 +31,8 @@ from flamefold_kernels.cpu.simd import (
     where,
 )
 
-TILE = 128  # rows, or half as many of few columns
-AHEAD = 256  # rows that a projection fetches while it works on those before
+TILE = 128  # rows, or half as many of few columns in C order
+AHEAD = 256  # rows of one column that are fetched in a run, in Fortran order
 FEW = 20  # columns, whose products take too little time to hide the fetching of the next tile
 
 
@@ -61,13 +61,18 @@ def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> i
 
 
 @part
-def _fetch(block: Array, start: int, rows: int, piece: int) -> None:
-    """Ask memory for one vector's worth of some rows. Their pieces count in memory's order."""
-    for value in range(piece * LANES, (piece + 1) * LANES, 8):
+def _fetch(block: Array, start: int, piece: int) -> None:
+    """Ask memory for one vector's worth of later rows, in the order in which they lie there.
+
+    Work on the rows from `start` on counts its pieces from 0, one for each vector that it reads.
+    """
+    for line in range(0, LANES, 8):
+        value = piece * LANES + line
         if block.strides[0] > block.strides[1]:
-            prefetch(block, (start, value))
+            prefetch(block, (start + TILE, value))
         else:
-            prefetch(block, (start + value % rows, value // rows))
+            value += start % AHEAD * block.shape[1]
+            prefetch(block, (start - start % AHEAD + AHEAD + value % AHEAD, value // AHEAD))
 
 
 @part
@@ -79,7 +84,7 @@ def _add_products(tile: Array, rows: int, block: Array, start: int, products: Ar
     for i in range(0, columns, BAND):
         for j in range(i, columns, 3):
             for piece in range(fetched, min(fetched + share, pieces)):
-                _fetch(block, start + TILE, TILE, piece)
+                _fetch(block, start, piece)
             fetched += share
             a, b, c = dot_products(tile, i, j, rows)
             add_totals(products, (j, i), a)
@@ -98,7 +103,7 @@ def crossed_sums(
     within the range of the other rows.
     """
     width = block.shape[1]
-    step = TILE // 2 if width < FEW else TILE
+    step = TILE // 2 if width < FEW and block.strides[0] > block.strides[1] else TILE
     tile, roots = aligned_zeros(width + 7, step + 8), aligned_zeros(1, step)
     sums, products = np.zeros((4, width)), np.zeros((width + 2, width + BAND))
     for column in range(width):
@@ -114,7 +119,7 @@ def crossed_sums(
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
                 if width < FEW:
-                    _fetch(block, start + TILE, TILE // 2, (column * step + row) // LANES)
+                    _fetch(block, start, (column * step + row) // LANES)
                 x = load(block, (start + row, column)) if in_place else load(tile, (column, row))
                 root = splat(1.0) if weights is None else load(roots, (0, row))
                 x = where(root, x, shift)
@@ -181,7 +186,7 @@ def project(
         if not in_place:
             _fill(tile, block, row, LANES, center)
         for column in range(width):
-            _fetch(block, row - row % AHEAD + AHEAD, AHEAD, row % AHEAD // LANES * width + column)
+            _fetch(block, row, column)
             x = load(block, (row, column)) if in_place else load(tile, (column, 0))
             store(tile, (column, 0), x - center[column])
         squares = splat(0.0)
@@ -196,6 +201,8 @@ def project(
         for output in range(0 if norm else outputs):
             value = load(results, (output, 0)) + offset[output]
             fault = fma(value * headroom, 0.0, fault)
+            for line in range(0, LANES, 8):
+                prefetch(out, (row + AHEAD + line, output))
             _write(out, row, output, value, spill)
         if norm:
             fault = fma(sqrt(squares) * headroom, 0.0, fault)

@@ -184,7 +184,7 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
     seconds = len(rows) * rows.width**2 * 2e-11 * cross
     # A wide summary is costly to merge.
     fewest = max(
-        CHEAP // rows.width, min(rows.width, 2048), cross * min(len(rows) // 8, 32 * rows.width)
+        CHEAP // rows.width, min(rows.width, 2048), cross * min(len(rows) // 32, 32 * rows.width)
     )
     reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)
     return in_safe_units(rows, lambda unit: reduce(_summarise, weights, unit, cross))
