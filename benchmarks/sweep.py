@@ -23,7 +23,7 @@ import polars as pl
 import flamefold as ff
 from by_hand import FILES, by_hand
 from inputs import manifold, size
-from pairs import CALLS, ONE_COLUMN
+from pairs import CALLS, GAS, ONE_COLUMN
 
 SHAPES = [(10**3, 3), (10**3, 50), (10**3, 500), (10**5, 3), (10**5, 50), (10**5, 500), (10**7, 3)]
 INTERFACES = {
@@ -47,7 +47,7 @@ def is_swept(name, rows, width, case):
     if slow and rows * width > 5 * 10**5 and (case != "C order" or "500" in name):
         return False
     if name == "mixture_fraction":
-        return width < 500  # No mechanism that comes with Cantera has so many species.
+        return width <= GAS.n_species
     return width == 3 or not name.startswith(ONE_COLUMN)
 
 

@@ -302,3 +302,6 @@ def through_files(X):
 def run_all(X):
     runs = [call.run for call in CALLS.values()]
     return [run(X) for run in (*runs, *LABEL_CALLS.values(), through_files)]
+
+
+RUNS = {name: call.run for name, call in CALLS.items()} | LABEL_CALLS

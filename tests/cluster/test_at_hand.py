@@ -9,12 +9,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
-from calls import CALLS, LABEL_CALLS
+from calls import CALLS, RUNS
 from flamefold._summaries import gauss
 from libraries import in_awkward_chunks, on_scheduler
 from samples import correlated
 
-RUNS = {name: call.run for name, call in CALLS.items()} | LABEL_CALLS
 X = correlated(150, 3)
 FORMS = {
     "one chunk": da.from_array,

@@ -11,14 +11,13 @@ from distributed import Client, LocalCluster, futures_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
-from calls import CALLS, LABEL_CALLS, dies_once
+from calls import CALLS, RUNS, dies_once
 from flamefold._engine import exchange
 from flamefold._neighbors.regions import plan_regions, region_of
 from flamefold._summaries import gauss
 from libraries import DASK, in_awkward_chunks, on_scheduler
 from samples import correlated
 
-RUNS = {name: call.run for name, call in CALLS.items()} | LABEL_CALLS
 WORKER_BYTES = 600e6
 pytestmark = pytest.mark.xdist_group("cluster")
 

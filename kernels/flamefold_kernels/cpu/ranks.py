@@ -4,7 +4,7 @@ import numpy as np
 
 from flamefold_kernels.compiling import Array, loop, part
 from flamefold_kernels.cpu.memory import load_across, prefetch
-from flamefold_kernels.cpu.simd import LANES, at_most, count_bits, less
+from flamefold_kernels.cpu.simd import LANES, at_most, count_bits, less, lowest_bit
 
 
 @part
@@ -48,7 +48,7 @@ def between(block: Array, columns: Array, bounds: Array, thinning: Array) -> tup
             word = marks[i, number]
             while word:
                 if wait == 0:
-                    places[size] = 64 * number + count_bits(~word & word - 1)  # the lowest bit
+                    places[size] = 64 * number + lowest_bit(word)
                     size, wait = size + 1, step
                 word, wait = word & word - 1, wait - 1
         for place in range(first, size):

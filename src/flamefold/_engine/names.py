@@ -19,10 +19,7 @@ def _stems(names: Sequence[str]) -> list[str]:
 def moved_names(new: Sequence[str], old: Sequence[str]) -> set[str]:
     """The new names that are an old one in another place, or stand for one, as S_T does for T."""
     changed = {name for name, former in zip(new, old, strict=True) if name != former}
-    if (
-        changed
-        and not changed & {*old}
-        and sorted(mine := _stems(new)) == sorted(theirs := _stems(old))
-    ):
+    moved = changed & {*old}
+    if changed and not moved and sorted(mine := _stems(new)) == sorted(theirs := _stems(old)):
         return {name for name, a, b in zip(new, mine, theirs, strict=True) if a != b}
-    return changed & {*old}
+    return moved

@@ -61,7 +61,7 @@ def row_keys(block: Array, first_row: int, seed: int) -> Array:
 def shuffled(x: Array, count: int, seed: int) -> Array:
     """So many values of a vector, in the order of their keys.
 
-    Sorting is quicker than ordering, so a row's number takes the place of its key's lowest bits.
+    `sort` is quicker than `argsort`, so a row's number takes the place of its key's lowest bits.
     """
     xp, bits = namespace(x), (x.shape[0] - 1).bit_length()
     keys = row_keys(x, 0, seed)

@@ -45,7 +45,7 @@ def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) 
 
 
 def relabel(labels: Rows, old: np.ndarray, new: np.ndarray, out: Array = None) -> Rows:
-    """A copy with `new[i]` for `old[i]`, where `old` lists all the labels in order."""
+    """`new[i]` for `old[i]`, in `out` or a copy, where `old` lists all the labels in order."""
     if old[0] < 0 or old[-1] >= SMALL:
         return labels.map(_relabel, old, new, out=out)
     table = np.zeros(old[-1] + 1, np.int64)

@@ -64,6 +64,7 @@ def remove_constant_vars(
     """
     rows, tolerances = as_rows(X), (number("maxtol", maxtol, 0), number("rangetol", rangetol, 0))
     if _all_vary_at_a_glance(rows, *tolerances):
+        # Unlike `take_columns`, this copy refuses NaN and infinity.
         copy = Scaling(np.zeros(rows.width), np.ones(rows.width)).apply(replace(rows, flat=False))
         return copy.result(), [], list(range(rows.width))
     constant = moments(rows).nearly_constant(*tolerances)

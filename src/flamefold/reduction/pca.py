@@ -17,7 +17,7 @@ from flamefold._engine import (
     dispatched,
     to_host,
 )
-from flamefold._engine.callers import Caller
+from flamefold._engine.callers import NUMPY
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import Moments, moments, require_crossable, warn_of_noise
 from flamefold._summaries.projection import project
@@ -186,7 +186,7 @@ class PCA(ReadOnly):
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
         rows = as_new_rows(X, self.n_variables, self.variable_names)
-        summary, maps = moments(rows), (matrix.T for matrix in self.linear_maps(self._kept))
+        summary, maps = moments(rows), (matrix.T.copy() for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
         unit = unit_of(np.where(summary.std > 0, summary.std, size))
         squares = rows.reduce(_squared_errors, self._scaling.center, *maps, unit)
@@ -214,11 +214,7 @@ class PCA(ReadOnly):
             stored_array(state, "eigenvectors", (width, count)),
         )
         self._summary = Moments.restore(state["moments"], width)
-        self._caller, self._training, self.variable_names = (
-            Caller(),
-            None,
-            stored_names(state, width),
-        )
+        self._caller, self._training, self.variable_names = NUMPY, None, stored_names(state, width)
         self.scaling, self.n_variables = scaling_name(state["scaling"]), width
         self.n_components = state["n_components"]
         self.n_components_init = int(state["n_components_init"])

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from flamefold._engine import Array, Rows, choice, count_equal, namespace
-from flamefold._engine.callers import Caller
+from flamefold._engine.callers import NUMPY
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
 from flamefold.reduction.components import count_components
@@ -63,7 +63,7 @@ class PrincipalComponents(Invertible):
         self.usage, self.liberal = usage, liberal
 
     def _analyse(self, frame: Frame, names: list[str], gaps: bool) -> Learned:
-        rows, weights, count = replace(frame.matrix(names), caller=Caller()), None, frame.length
+        rows, weights, count = replace(frame.matrix(names), caller=NUMPY), None, frame.length
         if gaps:
             weights = rows.map(_complete, row=(), dtype=np.float64)
             count = weights.reduce(count_equal, 1)
