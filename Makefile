@@ -5,7 +5,6 @@ BIN := $(VENV)/bin
 # These pin OpenBLAS to old instructions on some machines, which would slow the peers down.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 BENCH := $(UNPINNED) $(BIN)/pytest -q -W ignore --benchmark-columns=min,median,rounds $(ARGS)
-SHARED := compiling.py $(addprefix cpu/,simd.py memory.py streaming.py mapping.py panels.py tree.py)
 
 .PHONY: demo test test-cuda lint bench bench-gpu sweep
 
@@ -36,12 +35,10 @@ bench-gpu: $(VENV)/.test $(VENV)/.bench
 sweep: $(VENV)/.test $(VENV)/.bench
 	$(UNPINNED) $(BIN)/python benchmarks/sweep.py $(ARGS)
 
-# Numba's cache notices a change to a loop's own file only, so clear it when a shared one changes.
-$(VENV)/.base: pyproject.toml $(addprefix kernels/flamefold_kernels/,$(SHARED))
+$(VENV)/.base: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q "pip>=25.1"
 	$(BIN)/python -m pip install -q -e .
-	rm -rf kernels/flamefold_kernels/cpu/__pycache__
 	touch $@
 
 $(addprefix $(VENV)/.,test lint bench simulator): $(VENV)/.%: $(VENV)/.base
