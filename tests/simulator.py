@@ -11,7 +11,8 @@ import numpy as np
 from numba import cuda
 from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
 
-from flamefold._engine import devices, dispatch
+import flamefold_kernels.cuda
+from flamefold._engine import devices, dispatch, rows, transfers
 from flamefold_kernels.cuda import launching
 
 DEVICE = strict.Device("device1")
@@ -19,9 +20,7 @@ DEVICE = strict.Device("device1")
 
 class SimulatedGpu(devices.Gpu):
     xp = strict
-
-    def __init__(self):
-        self.largest_download = 0
+    free = 10**9
 
     def holds(self, array):
         return getattr(array, "device", None) == DEVICE
@@ -29,33 +28,60 @@ class SimulatedGpu(devices.Gpu):
     def cards(self):
         return ["a simulated card"]
 
+    def current_card(self):
+        return 0
+
     def selecting(self, card):
         return nullcontext()
 
-    def scratch(self, shape):
-        return FakeCUDAArray(np.from_dlpack(super().scratch(shape)))
+    copying = selecting
+
+    def free_bytes(self):
+        return self.free
+
+    def capacity(self):
+        return 0
+
+    def float64_slowdown(self):
+        return 1.0
 
     def stream(self):
         return 0
+
+    def finish(self):
+        pass
+
+    release_memory = finish
 
     def block_rows(self, rows, width, fewest=1):
         return 59
 
     def run(self, name, *arguments):
         assert self.holds(arguments[0])
-        return super().run(
-            name, *(FakeCUDAArray(np.from_dlpack(a)) if self.holds(a) else a for a in arguments)
-        )
+        return super().run(name, *(_for_kernels(a) if self.holds(a) else a for a in arguments))
 
-    def take(self, array):
+    def take_small(self, array):
         return array if self.holds(array) else strict.asarray(np.array(array), device=DEVICE)
 
-    def give(self, array):
-        self.largest_download = max(self.largest_download, array.size)
+    def give_small(self, array):
         return np.from_dlpack(array).copy()
 
-    def empty(self, shape, dtype):
-        return self.take(np.full(shape, 77, dtype))
+    def pinned(self, shape, dtype, fortran):
+        return np.empty(shape, dtype, "F" if fortran else "C")
+
+    def send(self, pinned, target):
+        assert self.holds(target)
+        np.copyto(np.from_dlpack(target), pinned, casting="no")
+
+    def fetch(self, source, pinned):
+        assert self.holds(source)
+        np.copyto(pinned, np.from_dlpack(source), casting="no")
+
+    def _allocate(self, shape, dtype):
+        return strict.asarray(np.full(shape, 77, dtype), device=DEVICE)
+
+    def compact(self, block):
+        return block
 
     def put(self, array, places, values):
         assert self.holds(array) and self.holds(places)  # noqa: PT018
@@ -66,6 +92,29 @@ class SimulatedGpu(devices.Gpu):
     def partition(self, array, rank):
         return strict.sort(array)
 
+    def triangle(self, matrix):
+        return strict.linalg.qr(matrix).R
+
+
+def _for_kernels(array):
+    return FakeCUDAArray(np.from_dlpack(array))
+
+
+class _SeenByKernels:
+    """The same card, with the kind of array that simulated kernels take."""
+
+    def __init__(self, gpu):
+        self.gpu, self.stream = gpu, gpu.stream
+
+    def scratch(self, shape):
+        return _for_kernels(self.gpu.scratch(shape))
+
+    def take_small(self, array):
+        return _for_kernels(self.gpu.take_small(array))
+
+    def give_small(self, array):
+        return self.gpu.give_small(strict.asarray(array._ary, device=DEVICE))
+
 
 def launchable(value, upload=launching.upload):
     """The simulator takes any argument, and a card only these."""
@@ -74,13 +123,21 @@ def launchable(value, upload=launching.upload):
     return upload(value)
 
 
+def _launching_on(gpu):
+    return launching.launching_on(_SeenByKernels(gpu))
+
+
 @contextmanager
 def simulated_gpu():
     """Small, odd launch shapes keep the simulator quick and leave spare threads."""
     with ExitStack() as stack:
-        stack.enter_context(
-            patch.multiple(launching, THREADS=5, BUSY=12, FEWEST_BLOCKS=1, upload=launchable)
-        )
-        stack.enter_context(patch.object(cuda, "external_stream", lambda _: cuda.stream()))
-        stack.enter_context(patch.object(dispatch, "gpu_obstacle", lambda: None))
+        for patched in (
+            patch.multiple(launching, THREADS=5, BUSY=12, FEWEST_BLOCKS=1, upload=launchable),
+            patch.object(flamefold_kernels.cuda, "launching_on", _launching_on),
+            patch.object(cuda, "external_stream", lambda _: cuda.stream()),
+            patch.object(dispatch, "gpu_obstacle", lambda: None),
+            patch.object(transfers, "PART_BYTES", 700),
+            patch.object(rows, "STREAMED_VALUES", 130),
+        ):
+            stack.enter_context(patched)
         yield stack.enter_context(patch.object(devices, "gpu", SimulatedGpu()))

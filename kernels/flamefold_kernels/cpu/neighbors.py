@@ -28,6 +28,7 @@ from flamefold_kernels.cpu.tree import DEPTH, box_of
 Room = tuple[Array, Array, Array]
 
 BUCKET = 16  # Trying the boxes of so many leaves in a row is quicker than descending to them.
+PAUSE = 2**25  # vector operations
 
 
 @part
@@ -92,13 +93,16 @@ def _visit(queries: Array, points: Array, boxes: Array, best: Array, found: Arra
 @part
 def _walk(
     tree: tuple[Array, Array, float], queries: Array, home: int, best: Array, room: Room
-) -> None:
-    """Fill `best` for one leaf of queries, the tree's own leaf `home` unless that is −1."""
+) -> int:
+    """Fill `best` for one leaf of queries, the tree's own leaf `home` unless that is −1.
+
+    Returns about the most vector operations that this can have taken.
+    """
     (points, boxes, _), (found, gaps, stack) = tree, room
     real = fma(load(queries, (0, 0)), 0.0, 1.0)
     for rank in range(len(best)):
         store(best, (rank, 0), where(real, np.inf, 0.0))
-    low, high, top, met = 0, len(points), 0, 0
+    low, high, top, met, tried = 0, len(points), 0, 0, 0
     while home >= 0 and high - low > 1:  # Start there, with the path's siblings still to visit.
         middle = (low + high) // 2
         first, last = (middle, high) if home < middle else (low, middle)
@@ -109,6 +113,7 @@ def _walk(
     while top >= 0:
         if high - low <= (BUCKET if met >= len(best) else 1):
             met = _visit(queries, points[low:high], boxes[2 * low :], best, found, met)
+            tried += high - low
         else:
             middle = (low + high) // 2
             a = _box_gaps(queries, boxes[box_of(low, middle)])
@@ -123,6 +128,7 @@ def _walk(
         while top >= 0 and not less(load(gaps, (top, 0)), worst):
             top -= 1
         low, high = stack[top, 0], stack[top, 1]
+    return tried * LANES * len(queries) + met * len(best)
 
 
 @part
@@ -152,14 +158,19 @@ def search(
     own: bool,
     listed: bool,
     out: Array,
-) -> None:
+) -> int:
     """Find the `count` nearest points for some leaves of queries, which may be the tree's `own`.
 
-    Writes all their distances if `listed`, else the largest and the sum over `count − 1`.
+    Writes all their distances if `listed`, else the largest and the sum over `count − 1`. It
+    pauses after a fraction of a second, so that Ctrl-C is heard, and returns the next leaf to do.
     """
     best, found = aligned_zeros(count, LANES), aligned_zeros(LANES + 1, LANES)
     room = found, aligned_zeros(2 * DEPTH, LANES), np.empty((2 * DEPTH, 2), np.int64)
     store(found, (LANES, 0), splat(np.inf))
+    spent = 0
     for leaf in range(leaves[0], leaves[1]):
-        _walk(tree, queries[leaf], leaf if own else -1, best, room)
+        if spent > PAUSE:
+            return leaf
+        spent += _walk(tree, queries[leaf], leaf if own else -1, best, room)
         _report(best, rows[leaf * LANES : (leaf + 1) * LANES], tree[2], listed, found, out)
+    return leaves[1]

@@ -1,14 +1,18 @@
-"""Launch shapes, streams and the transfer of small arrays."""
+"""Compiling and launching kernels, on the card and the stream that the caller chose."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import cache
+from importlib import metadata
+from typing import Any, Protocol
 
 import numpy as np
 from numba import cuda
 
-from flamefold_kernels.compiling import Array, part
+from flamefold_kernels.caching import LoopCache
+from flamefold_kernels.compiling import Array
 
 # numba-cuda compiles nothing without this name, which NumPy 2.5 dropped.
 vars(np).setdefault("row_stack", np.vstack)
@@ -17,79 +21,74 @@ THREADS = 128  # in a block
 BUSY = 2**18  # Threads that keep the largest cards busy. Each then loops over its share of rows.
 FEWEST_BLOCKS = 128  # Numba warns of a smaller grid.
 
-_stream: ContextVar[Any] = ContextVar("CUDA stream")
-_allocate: ContextVar[Callable[..., Array]] = ContextVar("CUDA allocator")
+
+class Card(Protocol):
+    """The caller owns the card's memory, so that all of it comes from one pool."""
+
+    def stream(self) -> int: ...
+    def scratch(self, shape: tuple[int, ...]) -> Array: ...
+    def take_small(self, array: np.ndarray) -> Array: ...
+    def give_small(self, array: Array) -> np.ndarray: ...
+
+
+_card: ContextVar[Card] = ContextVar("CUDA card")
+
+
+class KernelCache(LoopCache):
+    """The same cache for CUDA, where the code is compiled for a compute capability."""
+
+    def target(self, codegen: Any) -> Any:
+        return codegen.magic_tuple(), _numba_cuda_version()
+
+    def to_bytes(self, compiled: Any) -> bytes:
+        return pickle.dumps(compiled)
+
+    def from_bytes(self, content: bytes, context: Any) -> Any:
+        compiled = pickle.loads(content)
+        compiled.bind()  # Code that this driver cannot load is then a miss.
+        return compiled
+
+
+@cache
+def _numba_cuda_version() -> str:
+    return metadata.version("numba-cuda")
 
 
 def kernel(function: Any) -> Any:
-    return cuda.jit(function)
+    compiled = cuda.jit(function)
+    compiled._cache = KernelCache(function)
+    return compiled
+
+
+def device_function(function: Any) -> Any:
+    """A piece of a kernel that uses CUDA's own names, which a `part` cannot."""
+    return cuda.jit(device=True, inline="always")(function)
 
 
 @contextmanager
-def launching_on(stream_pointer: int, allocate: Callable[..., Array]) -> Iterator[None]:
-    """`allocate(shape)` gives float64 room from the pool that holds the card's free memory."""
-    with ExitStack() as stack:
-        stack.callback(_stream.reset, _stream.set(cuda.external_stream(stream_pointer)))
-        stack.callback(_allocate.reset, _allocate.set(allocate))
+def launching_on(card: Card) -> Iterator[None]:
+    token = _card.set(card)
+    try:
         yield
+    finally:
+        _card.reset(token)
 
 
 def upload(value: Any) -> Any:
     """A NumPy array on the device; anything else as it is."""
-    if not isinstance(value, np.ndarray):
-        return value
-    return cuda.to_device(np.array(value, order="C"), stream=_stream.get())
-
-
-def scratch(*shape: int) -> Array:
-    return _allocate.get()(shape)
+    return _card.get().take_small(value) if isinstance(value, np.ndarray) else value
 
 
 def download(array: Array) -> np.ndarray:
-    result = array.copy_to_host(stream=_stream.get())
-    _stream.get().synchronize()
-    return np.asarray(result)
+    return _card.get().give_small(array)
 
 
-def launch(function: Any, threads: int, *arguments: Any) -> None:
-    """Run a kernel on at least this many threads."""
-    blocks = max(-(-threads // THREADS), FEWEST_BLOCKS)
-    function[blocks, THREADS, _stream.get()](*map(upload, arguments))
+def scratch(shape: tuple[int, ...]) -> Array:
+    """Room for float64."""
+    return _card.get().scratch(shape)
 
 
-def launch_over(function: Any, block: Array, parts: int, *arguments: Any) -> None:
-    """Give each thread one of the `parts` of every so-many-th row, as `rows_and_part` reads it.
-
-    Neighbouring threads get neighbouring memory, whichever way the block is laid out.
-    """
-    lanes = max(min(block.shape[0], BUSY // parts), 1)
-    by_row = len(block.shape) == 1 or abs(block.strides[0]) >= abs(block.strides[1])
-    launch(function, lanes * parts, (lanes, parts, int(by_row)), block, *arguments)
-
-
-def or_ones(weights: Array | None) -> Array:
-    """None cannot be a kernel's argument, so a single weight of 1 stands for all the rows."""
-    return np.ones(1) if weights is None else weights
-
-
-@part
-def weight_of(weights: Array, row: int) -> float:
-    return weights[min(row, len(weights) - 1)]
-
-
-def copies_of(size: int, most: int = 64) -> int:
-    """How many copies of a table share the atomic updates, so that few threads wait for one."""
-    return max(min(2**20 // size, most), 1)
-
-
-@part
-def rows_and_part(thread: int, layout: tuple[int, int, int], rows: int) -> tuple[int, int, int]:
-    """A thread's first row (past the last, for a spare thread), its step, and its part."""
-    lanes, parts, by_row = layout
-    if thread >= lanes * parts:
-        return rows, lanes, 0
-    return (
-        (thread // parts, lanes, thread % parts)
-        if by_row
-        else (thread % lanes, lanes, thread // lanes)
-    )
+def launch(function: Any, blocks: int, threads: int, *arguments: Any) -> None:
+    """Run a kernel in at least so many blocks, of so many threads each."""
+    stream = cuda.external_stream(_card.get().stream())
+    function[max(blocks, FEWEST_BLOCKS), threads, stream](*map(upload, arguments))

@@ -1,4 +1,7 @@
-"""Sums, products and projections of a block's rows. See `cpu.linear` for what each returns."""
+"""Products and projections of a block's rows. See `cpu.linear` for what each returns.
+
+Both kernels centre a tile of rows into shared memory, so that each value is read and centred once.
+"""
 
 import math
 
@@ -6,170 +9,169 @@ import numpy as np
 from numba import cuda
 
 from flamefold_kernels.compiling import Array
-from flamefold_kernels.cpu.elementwise import rescaled
 from flamefold_kernels.cuda import launching
-from flamefold_kernels.cuda.launching import (
-    THREADS,
+from flamefold_kernels.cuda.columns import empty_sums, merged
+from flamefold_kernels.cuda.launching import THREADS, download, kernel, launch, upload
+from flamefold_kernels.cuda.sharing import (
+    BATCH,
+    blocks_for,
     copies_of,
-    download,
-    kernel,
-    launch,
-    launch_over,
+    is_by_row,
+    lane_and_column,
+    load_batch,
     or_ones,
-    rows_and_part,
-    upload,
     weight_of,
 )
 
-Layout = tuple[int, int, int]
+TILE = 3200  # Values in shared memory: enough for 96 columns of products, or 3,072 to project.
+WARP = 32
 
 
 @kernel
 def _crossed_sums(
-    layout: Layout,
     block: Array,
+    by_row: bool,
     weights: Array,
     origin: Array,
     unit: Array,
-    tiles: Array,
+    pairs: Array,
     sums: Array,
     products: Array,
 ) -> None:
-    """Each thread keeps, in registers, the products of four columns with four others."""
-    start, step, tile = rows_and_part(cuda.grid(1), layout, len(block))
-    if start >= len(block):
+    """Each thread first loads one column of the tile, and then multiplies four with four others.
+
+    A line of the tile has a group of four columns of one row, and that row's weight.
+    """
+    tile = cuda.shared.array((TILE // 5, 5), np.float64)
+    values, crossed = cuda.local.array(BATCH, np.float64), cuda.local.array((4, 4), np.float64)
+    thread, threads, width = cuda.threadIdx.x, cuda.blockDim.x, block.shape[1]
+    groups = (width + 3) // 4
+    lanes = threads // (4 * groups)
+    height = lanes * BATCH
+    if cuda.blockIdx.x * height >= len(block):
         return
-    i, j, last = tiles[tile, 0], tiles[tile, 1], block.shape[1] - 1
-    own, crossed = cuda.local.array((3, 4), np.float64), cuda.local.array((4, 4), np.float64)
-    right = cuda.local.array(4, np.float64)
+    lane, column = lane_and_column(thread, lanes, 4 * groups, by_row)
+    source = min(column, width - 1)
+    center, factor = origin[source], unit[source]
+    teams, team = threads // len(pairs), thread // len(pairs)
+    i, j = pairs[thread % len(pairs), 0], pairs[thread % len(pairs), 1]
+    linear, low, high = 0.0, math.inf, -math.inf
     for a in range(4):
-        own[0, a], own[1, a], own[2, a] = 0.0, math.inf, -math.inf
         for b in range(4):
             crossed[a, b] = 0.0
-    for row in range(start, len(block), step):
-        weight = weight_of(weights, row)
-        if weight > 0:
-            for b in range(4):
-                column = min(j + b, last)
-                right[b] = (np.float64(block[row, column]) - origin[column]) * unit[column]
+    for start in range(cuda.blockIdx.x * height, len(block), cuda.gridDim.x * height):
+        if lane < lanes:
+            load_batch(values, block, start + lane, lanes, source)
+            for k in range(BATCH):
+                row, deviation = lane + k * lanes, 0.0
+                weight = weight_of(weights, start + row) if start + row < len(block) else 0.0
+                if weight > 0:
+                    deviation = (values[k] - center) * factor
+                    linear += weight * deviation
+                    low, high = min(low, values[k]), max(high, values[k])
+                line = np.uint32(row * groups + (column >> 2))
+                tile[line, column & 3] = deviation
+                if column & 3 == 0:
+                    tile[line, 4] = weight
+        cuda.syncthreads()
+        line = team * groups
+        while team < teams and line < height * groups:
             for a in range(4):
-                column = min(i + a, last)
-                x = np.float64(block[row, column])
-                left = (x - origin[column]) * unit[column] * weight
-                own[0, a], own[1, a], own[2, a] = (
-                    own[0, a] + left,
-                    min(own[1, a], x),
-                    max(own[2, a], x),
-                )
+                left = tile[np.uint32(line + i), a] * tile[np.uint32(line + i), 4]
                 for b in range(4):
-                    crossed[a, b] += left * right[b]
-    copy = start % len(sums)
+                    crossed[a, b] += left * tile[np.uint32(line + j), b]
+            line += teams * groups
+        cuda.syncthreads()
+    copy = cuda.blockIdx.x % len(sums)
+    if lane < lanes and column < width:
+        cuda.atomic.add(sums, (copy, 0, column), linear)
+        cuda.atomic.min(sums, (copy, 2, column), low)
+        cuda.atomic.max(sums, (copy, 3, column), high)
     for a in range(4):
-        if i == j and i + a <= last:
-            cuda.atomic.add(sums, (copy, 0, i + a), own[0, a])
-            cuda.atomic.add(sums, (copy, 1, i + a), crossed[a, a])
-            cuda.atomic.min(sums, (copy, 2, i + a), own[1, a])
-            cuda.atomic.max(sums, (copy, 3, i + a), own[2, a])
         for b in range(4):
-            if max(i + a, j + b) <= last:
-                cuda.atomic.add(products, (copy, i + a, j + b), crossed[a, b])
-
-
-def empty_sums(*shape: int) -> Array:
-    """Sums, sums of squares, minima and maxima of nothing, along the last axis but one."""
-    start = np.array([0, 0, np.inf, -np.inf])[:, None]
-    return upload(np.broadcast_to(start, (*shape[:-1], 4, shape[-1])))
-
-
-def merged(copies: Array) -> np.ndarray:
-    linear, squares, low, high = np.moveaxis(download(copies), -2, 0)
-    return np.stack([linear.sum(0), squares.sum(0), low.min(0), high.max(0)], axis=-2)
+            cuda.atomic.add(products, (copy, 4 * i + a, 4 * j + b), crossed[a, b])
 
 
 def crossed_sums(block: Array, weights: Array, origin: Array, unit: Array) -> tuple[Array, Array]:
-    width = block.shape[1]
-    tiles = 4 * np.transpose(np.triu_indices(-(-width // 4)))
-    copies = copies_of(64 * (width + width * width))
-    sums, products = empty_sums(copies, width), upload(np.zeros((copies, width, width)))
-    launch_over(
-        _crossed_sums, block, len(tiles), or_ones(weights), origin, unit, tiles, sums, products
-    )
-    upper = download(products).sum(0)
-    return merged(sums), np.triu(upper) + np.triu(upper, 1).T
-
-
-@kernel
-def _rescale(
-    layout: Layout,
-    block: Array,
-    out: Array,
-    center: Array,
-    scale: Array,
-    invert: bool,
-    fault: Array,
-) -> None:
-    start, step, column = rows_and_part(cuda.grid(1), layout, len(block))
-    own = center[column], scale[column]
-    for row in range(start, len(block), step):
-        out[row, column] = rescaled(np.float64(block[row, column]), own, invert)
-        if not math.isfinite(out[row, column]):
-            fault[0] = 1.0
-
-
-def rescale(block: Array, out: Array, center: Array, scale: Array, invert: bool) -> bool:
-    fault = upload(np.zeros(1))
-    launch_over(_rescale, block, block.shape[1], out, center, scale, bool(invert), fault)
-    return not download(fault)[0]
+    count, width = block.shape
+    groups = -(-width // 4)
+    pairs = np.transpose(np.triu_indices(groups))
+    threads = max(launching.THREADS, len(pairs), 4 * groups)
+    copies = copies_of(1024 * groups**2)
+    sums, products = empty_sums(copies, width), upload(np.zeros((copies, 4 * groups, 4 * groups)))
+    blocks = blocks_for(count * width, 16 * BATCH * threads)
+    arguments = block, is_by_row(block), or_ones(weights), origin, unit, pairs, sums, products
+    launch(_crossed_sums, blocks, threads, *arguments)
+    upper, totals = np.triu(download(products).sum(0)[:width, :width]), merged(sums)[:4]
+    totals[1] = upper.diagonal()
+    return totals, upper + np.triu(upper, 1).T
 
 
 @kernel
 def _project(
     block: Array,
+    by_row: bool,
     out: Array,
     center: Array,
     matrix: Array,
     offset: Array,
     norm: bool,
-    team: int,
+    height: int,
     fault: Array,
 ) -> None:
-    """A team of neighbouring threads shares a row, each taking four outputs at a time."""
+    """A team of threads shares each of the tile's rows, each taking four outputs at a time."""
+    tile = cuda.shared.array(TILE, np.float64)
     squares = cuda.shared.array(THREADS, np.float64)
-    thread, teams = cuda.threadIdx.x, cuda.blockDim.x // team
-    four = cuda.local.array(4, np.float64)
-    for start in range(cuda.blockIdx.x * teams, len(block), cuda.gridDim.x * teams):
-        row, length = start + thread // team, 0.0
-        active = thread < teams * team and row < len(block)
-        for first in range(4 * (thread % team), matrix.shape[1] if active else 0, 4 * team):
+    values, four = cuda.local.array(BATCH, np.float64), cuda.local.array(4, np.float64)
+    thread, threads, width = cuda.threadIdx.x, cuda.blockDim.x, len(center)
+    span, pitch = min(width, threads), width | 1  # An odd pitch spreads rows over the banks.
+    lanes, team = threads // span, threads // height
+    lane, first_column = lane_and_column(thread, lanes, span, by_row)
+    own, member = thread % height, thread // height
+    for start in range(cuda.blockIdx.x * height, len(block), cuda.gridDim.x * height):
+        for column in range(first_column, width if lane < lanes else 0, span):
+            for first in range(lane, height, lanes * BATCH):
+                load_batch(values, block, start + first, lanes, column)
+                shift = center[column]
+                for k in range(BATCH):
+                    if first + k * lanes < height:
+                        tile[np.uint32((first + k * lanes) * pitch + column)] = values[k] - shift
+        cuda.syncthreads()
+        row, length = start + own, 0.0
+        active = member < team and row < len(block)
+        for first in range(4 * member, matrix.shape[1] if active else 0, 4 * team):
             for a in range(4):
                 four[a] = 0.0
-            for column in range(len(center)):
-                deviation = np.float64(block[row, column]) - center[column]
+            for column in range(first if norm else 0, width):  # For a norm, it is a triangle.
+                deviation = tile[np.uint32(own * pitch + column)]
                 for a in range(4):
-                    four[a] += deviation * matrix[column, first + a]
+                    four[a] += deviation * matrix[np.uint64(column), np.uint64(first + a)]
             for a in range(4):
-                length += four[a] * four[a]
-                if not norm and first + a < len(offset):
+                if norm:
+                    length += four[a] * four[a]
+                elif first + a < len(offset):
                     out[row, first + a] = four[a] + offset[first + a]
                     if not math.isfinite(out[row, first + a]):
                         fault[0] = 1.0
-        if norm:
-            squares[thread] = length
-            cuda.syncthreads()
-            if active and thread % team == 0:
-                for mate in range(1, team):
-                    length += squares[thread + mate]
-                out[row, 0] = math.sqrt(length)
-                if not math.isfinite(out[row, 0]):
-                    fault[0] = 1.0
-            cuda.syncthreads()
+        squares[thread] = length
+        cuda.syncthreads()
+        if norm and active and member == 0:
+            for mate in range(1, team):
+                length += squares[own + mate * height]
+            out[row, 0] = math.sqrt(length)
+            if not math.isfinite(out[row, 0]):
+                fault[0] = 1.0
 
 
 def project(
     block: Array, out: Array, center: Array, matrix: Array, offset: Array, norm: bool
 ) -> bool:
-    padded = np.pad(matrix.T, ((0, 0), (0, -len(matrix) % 4)))
-    team, fault = min(padded.shape[1] // 4, launching.THREADS), upload(np.zeros(1))
-    threads = min(block.shape[0] * team, launching.BUSY)
-    launch(_project, threads, block, out, center, padded, offset, bool(norm), team, fault)
+    padded = np.ascontiguousarray(np.pad(matrix.T, ((0, 0), (0, -len(matrix) % 4))))
+    threads, fault = launching.THREADS, upload(np.zeros(1))
+    height = min(TILE // (len(center) | 1), threads)
+    if height > WARP:
+        height -= height % WARP
+    blocks = blocks_for(block.shape[0], height)
+    arguments = block, is_by_row(block), out, center, padded, offset, bool(norm), height, fault
+    launch(_project, blocks, threads, *arguments)
     return not download(fault)[0]

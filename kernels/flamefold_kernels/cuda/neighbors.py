@@ -50,6 +50,7 @@ def _search(
     unit: float,
     queries: Array,
     places: Array,
+    span: tuple[int, int],
     heaps: Array,
     listed: bool,
     out: Array,
@@ -57,7 +58,7 @@ def _search(
     thread, threads, leaves = cuda.grid(1), heaps.shape[1], boxes.shape[2] // 2
     size, count = len(rows) // leaves, len(heaps)
     stack = cuda.local.array(DEPTH, np.int64)
-    for query in range(thread, len(places) if thread < threads else 0, threads):
+    for query in range(span[0] + thread, span[1] if thread < threads else 0, threads):
         if places[query] < 0:
             continue
         for rank in range(count):
@@ -104,10 +105,13 @@ def search(
     unit: float,
     queries: Array,
     places: Array,
+    span: tuple[int, int],
     count: int,
     listed: bool,
     out: Array,
 ) -> None:
-    """As on the CPU. `queries` and `places` are laid out like `points` and `rows`."""
-    heaps = scratch(count, max(min(places.shape[0], launching.BUSY, HEAP_VALUES // count), 1))
-    launch(_search, heaps.shape[1], points, rows, boxes, unit, queries, places, heaps, listed, out)
+    """As on the CPU, for a span of `queries` and `places`, which are like `points` and `rows`."""
+    threads = max(min(span[1] - span[0], launching.BUSY, HEAP_VALUES // count), 1)
+    tree, heaps = (points, rows, boxes, unit), scratch((count, threads))
+    blocks = -(-threads // launching.THREADS)
+    launch(_search, blocks, launching.THREADS, *tree, queries, places, span, heaps, listed, out)

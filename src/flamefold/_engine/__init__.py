@@ -6,6 +6,7 @@ from flamefold._engine.devices import (
     accelerated,
     all_finite,
     beside,
+    clipped,
     count_equal,
     device_of,
     kernel,
@@ -26,6 +27,7 @@ from flamefold._engine.inputs import (
     as_weights,
 )
 from flamefold._engine.options import ReadOnly, choice, integer, number
+from flamefold._engine.rates import Work
 from flamefold._engine.rows import CHEAP, FIRST_ROW, Rows, tiled
 from flamefold._engine.threads import in_parallel
 
@@ -38,6 +40,7 @@ __all__ = [
     "NotFiniteError",
     "ReadOnly",
     "Rows",
+    "Work",
     "accelerated",
     "all_finite",
     "as_integers",
@@ -48,6 +51,7 @@ __all__ = [
     "as_weights",
     "beside",
     "choice",
+    "clipped",
     "count_equal",
     "count_labels",
     "device_of",

@@ -1,6 +1,5 @@
 """Taking arrays from the caller's library, and handing results back in it."""
 
-import sys
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -8,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import devices
-from flamefold._engine.devices import HOST, Array, card_of
+from flamefold._engine.devices import HOST, Array, card_of, is_instance
 
 
 def is_lazy(array: object) -> bool:
-    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+    return is_instance(array, "dask.array", "Array")
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,11 @@ class Caller:
     card: int | None = None  # for an array in CUDA memory
     library: str | None = None  # the namespace, unless it is NumPy or CuPy
     device: Any = None
+    in_place: bool = False  # A job takes row-sized results where they are, and small ones in NumPy.
 
     def export(self, array: Array) -> Array:
         """A NumPy or CuPy array as the caller's own. A Dask array stays as it is."""
-        if is_lazy(array):
+        if self.in_place or is_lazy(array):
             return array
         if self.card is None:
             array = HOST.take(array)
@@ -42,7 +42,7 @@ class Caller:
         return self.export(np.array(small, order="C"))
 
 
-NUMPY = Caller()
+NUMPY, IN_PLACE = Caller(), Caller(in_place=True)
 
 
 def adopt(array: Any, name: str) -> tuple[Any, Caller]:

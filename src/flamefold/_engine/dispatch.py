@@ -6,52 +6,89 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import replace
+from enum import Enum
 from importlib.util import find_spec
 from typing import Any, cast
 
 from flamefold._engine import devices, settings
 from flamefold._engine.devices import HOST, Function, Host, card_of
 from flamefold._engine.faults import INSTALL, GpuError, gpu_error, warn
+from flamefold._engine.rates import Rates, Work, measured_rates
 from flamefold._engine.threads import serial_blas
 
-# Cautious estimates; `make bench-gpu` prints what they are on a given machine.
-TRANSFER_BYTES_PER_SECOND = 4e9
-LAUNCH_SECONDS = 0.02
-START_SECONDS = 10.0  # importing CuPy, creating a context, compiling kernels
-GAIN = 2.0  # The CPU's time must be this many times the cost of getting to the GPU.
+GAIN = 1.25  # The CPU's time must be this many times the GPU's, since both are rough.
+STREAMED_PASSES = 3  # how often rows that do not fit on the card cross the bus
 
 _log = logging.getLogger("flamefold")
 _in_call = ContextVar("flamefold call", default=False)
 
 
-def choose(
-    backend: str, on_gpu: bool, cpu_seconds: float, size: int, started: bool
-) -> tuple[bool, str]:
-    """Whether a pass over `size` bytes should run on a GPU, if there is one, and why."""
-    if backend != "auto":
-        return backend == "gpu", f"backend={backend!r} was asked for"
-    if on_gpu:
-        return True, "the data is on the GPU"
-    if not cpu_seconds:
-        return False, "it is too little work to repay getting to a GPU"
-    cost = size / TRANSFER_BYTES_PER_SECOND + (LAUNCH_SECONDS if started else START_SECONDS)
-    reason = f"about {cpu_seconds:.2g} s of CPU work against {cost:.2g} s to get to a GPU"
-    return cpu_seconds > GAIN * cost, reason
+class Place(Enum):
+    """Where host data is worked on."""
+
+    HOST = "on the CPU"
+    CARD = "on the GPU, which keeps the rows"
+    STREAMED = "on the GPU, through which the rows stream"
 
 
-def device_for(task: str, home: Host, size: int, core_seconds: float = 0.0) -> Host:
-    """Where to run a pass over `size` bytes that would keep one core busy for `core_seconds`."""
-    backend, started = settings.backend(), "kernels" in vars(devices.gpu)
-    cpu_seconds = core_seconds / settings.threads() if core_seconds > LAUNCH_SECONDS else 0.0
-    wanted, reason = choose(backend, home is not HOST, cpu_seconds, size, started)
-    if wanted and (obstacle := gpu_obstacle()):
-        if backend == "gpu" or home is not HOST:
-            raise GpuError(f"The GPU cannot be used: {obstacle}.")
-        wanted, reason = False, obstacle
-    _log.debug("%s runs on the %s: %s", task, "GPU" if wanted else "CPU", reason)
+def place_for(task: str, size: int, work: Work) -> Place:
+    """Where a whole call or job should work on `size` bytes that are on the host."""
+    backend = settings.backend()
+    place, reason = Place.HOST, f"backend={backend!r} was asked for"
+    if backend == "gpu":
+        require_gpu()
+        place = Place.CARD if _fits(size, work) else Place.STREAMED
+    elif backend == "auto":
+        place, reason = _quicker_place(size, work)
+    _log.debug("%s is worked on %s: %s", task, place.value, reason)
+    return place
+
+
+def _fits(size: int, work: Work) -> bool:
+    """A result as large as the rows must fit too."""
+    return devices.gpu.has_room(size + max(size, work.room))
+
+
+def _quicker_place(size: int, work: Work) -> tuple[Place, str]:
+    """The card is asked about itself only if it may pay, since that alone starts CUDA."""
+    if work == Work():
+        return Place.HOST, "it is too little work to repay getting to a GPU"
+    rates, started = measured_rates() or Rates(), "kernels" in vars(devices.gpu)
+    on_cpu, on_gpu = rates.on_cpu(work, settings.threads()), rates.on_gpu(work, size, started)
+    place = Place.CARD
+    if on_cpu > GAIN * on_gpu:
+        if obstacle := gpu_obstacle():
+            return Place.HOST, obstacle
+        if measured_rates() is None:
+            rates = replace(rates, gpu_product=rates.gpu_product * devices.gpu.float64_slowdown())
+        if not _fits(size, work):
+            if work.room:
+                return Place.HOST, "the card has too little free memory"
+            place, size = Place.STREAMED, size * STREAMED_PASSES
+        on_gpu = rates.on_gpu(work, size, started)
+    reason = f"about {on_cpu:.2g} s on the CPU against {on_gpu:.2g} s on a GPU"
+    if on_cpu <= GAIN * on_gpu:
+        return Place.HOST, reason
+    devices.gpu.borrowed = True
+    return place, reason
+
+
+def device_for(task: str, on_gpu: bool) -> Host:
+    """Where one pass runs. `on_gpu` says that its rows are on the card, or were placed there."""
+    backend = settings.backend()
+    wanted = backend == "gpu" or (backend == "auto" and on_gpu)
+    if wanted:
+        require_gpu()
+    _log.debug("%s runs on the %s", task, "GPU" if wanted else "CPU")
     return devices.gpu if wanted else HOST
+
+
+def require_gpu() -> None:
+    if obstacle := gpu_obstacle():
+        raise GpuError(f"The GPU cannot be used: {obstacle}.")
 
 
 @functools.cache
@@ -84,8 +121,17 @@ def dispatched(function: Function) -> Function:
                 return _with_fallback(functools.partial(function, *arguments, **options))
         finally:
             _in_call.reset(token)
+            return_borrowed_memory()
 
     return cast(Function, call)
+
+
+def return_borrowed_memory() -> None:
+    """CuPy keeps the memory that it has used, and under `auto` the caller did not ask for that."""
+    if devices.gpu.borrowed:
+        devices.gpu.borrowed = False
+        with suppress(Exception):  # The call has its result, even if the card has failed.
+            devices.gpu.release_memory()
 
 
 def _as_gpu_error(error: Exception) -> GpuError | None:

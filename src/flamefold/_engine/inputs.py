@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine.callers import adopt, is_lazy
-from flamefold._engine.devices import Array, device_of, namespace, to_host
+from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFiniteError, name_place
 from flamefold._engine.names import moved_names
 from flamefold._engine.on_disk import OnDisk
-from flamefold._engine.rows import FIRST_ROW, Rows, numpy_dtype
+from flamefold._engine.rows import FIRST_ROW, Rows
 
 #: An array of any array-API library, a Dask array, a data frame, nested lists, or a matrix on disk
 #: that has `shape`, `dtype` and slices of rows.
@@ -86,7 +86,7 @@ def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
 
 
 def _admit(X: ArrayLike, name: str, length: int | None) -> Rows:
-    rows = X if isinstance(X, Rows) else _converted(X, name)
+    rows = X if isinstance(X, Rows) else _converted(X, name).resident()
     if length is not None and len(rows) != length:
         raise ValueError(f"{name} must have {length} rows, not {len(rows)}.")
     return rows

@@ -1,6 +1,7 @@
 """A matrix or a vector as a sequence of row blocks, to reduce and to map."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,17 +10,20 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from flamefold._engine import devices, transfers
 from flamefold._engine.callers import NUMPY, Caller, is_lazy
-from flamefold._engine.devices import HOST, Array, Function, Host, device_of
-from flamefold._engine.dispatch import device_for
+from flamefold._engine.devices import HOST, Array, Function, Host, device_of, numpy_dtype
+from flamefold._engine.dispatch import Place, device_for, place_for
 from flamefold._engine.faults import NotFinite, name_columns
 from flamefold._engine.locating import locate_fault
 from flamefold._engine.on_disk import OnDisk
+from flamefold._engine.rates import Work
 
 Summary = TypeVar("Summary")
 
 CHEAP = 2**20  # A pass that does little with each value wants blocks of at least so many.
 TILE_VALUES = 2**15  # With its temporaries, a tile of this many stays in a core's cache.
+STREAMED_VALUES = 2**23  # Host data streams through a card in blocks of 64 MB.
 
 
 class Placeholder(Enum):
@@ -27,11 +31,6 @@ class Placeholder(Enum):
 
 
 FIRST_ROW = Placeholder.FIRST_ROW
-
-
-def numpy_dtype(array: Array) -> np.dtype:
-    dtype = array.dtype
-    return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
 
 
 @dataclass(eq=False)
@@ -51,8 +50,11 @@ class Rows:
     caller: Caller = NUMPY
     flat: bool = False  # The caller gave a vector, and gets one back.
     first_row: int = 0
+    visiting: bool = False  # The caller's data is on the host, and this call works on the GPU.
     #: Summaries that a job's steps share. A changed copy of the rows starts without them.
     known: dict[Any, Any] = field(default_factory=dict, init=False)
+    #: The rows on the host that these are a copy of, unless they have been changed since.
+    _original: "Rows | None" = field(default=None, init=False)
 
     def __len__(self) -> int:
         return int(self.data.shape[0])
@@ -77,7 +79,9 @@ class Rows:
 
     def as_column(self) -> "Rows":
         """A vector as a matrix of one column."""
-        return replace(self, data=self._sliced(None), flat=True)
+        rows = replace(self, data=self._sliced(None), flat=True)
+        rows._original = self._original and self._original.as_column()
+        return rows
 
     def _sliced(self, columns: int | None) -> Array:
         if not self.lazy:
@@ -98,21 +102,38 @@ class Rows:
         """The data as the caller's kind of array."""
         return self.caller.export(self._sliced(0) if self.flat else self.data)
 
-    def reduce(
-        self,
-        function: Callable[..., Summary],
-        *arguments: Any,
-        core_seconds: float = 0.0,
-        fewest: int = 1,
-    ) -> Summary:
+    def resident(self, work: Work | None = None) -> "Rows":
+        """These rows where a call that does so much work on them is quickest.
+
+        Host data that goes to the GPU is sent once, if it fits, and what is made of it stays there
+        until it is exported.
+        """
+        if self.lazy or self.visiting or device_of(self.data) is not HOST:
+            return self
+        stored = numpy_dtype(self.data)
+        dtype = self.dtype if stored.kind == "f" else stored.newbyteorder("=")
+        place = place_for(self.name, len(self) * self.width * dtype.itemsize, work or Work())
+        if place is Place.HOST:
+            return self
+        data = transfers.upload(devices.gpu, self.data, dtype) if place is Place.CARD else self.data
+        rows = replace(self, data=data, visiting=True)
+        rows.known, rows._original = self.known, self
+        return rows
+
+    def at_home(self) -> "Rows":
+        """The rows where the caller's data is, for an object that keeps them after the call."""
+        if not self.visiting:
+            return self
+        return self._original or replace(self, data=HOST.take(self.data), visiting=False)
+
+    def reduce(self, function: Callable[..., Summary], *arguments: Any, fewest: int = 1) -> Summary:
         """Summarise each block, and merge the summaries in order with `+`.
 
-        `core_seconds`, a rough time for all the blocks on one core, tells whether a GPU is worth
-        it. A large summary asks for blocks of at least `fewest` rows.
+        A large summary asks for blocks of at least `fewest` rows.
         """
         if cluster := self._cluster(arguments):
             return cast(Summary, cluster.reduce(self, function, arguments, fewest))
-        device = self.device_for(function, core_seconds)
+        device = self.device_for(function)
         with np.errstate(all="ignore"):
             summaries = self.each(device, function, *arguments, fewest=fewest)
             return cast(Summary, functools.reduce(operator.add, summaries))
@@ -131,7 +152,6 @@ class Rows:
         row: tuple[int, ...] | None = None,
         dtype: Any = None,
         out: Array = None,
-        core_seconds: float = 0.0,
         fewest: int = 1,
     ) -> "Rows":
         """Fill a result with `function(block, its part of the result, ...)`.
@@ -145,7 +165,7 @@ class Rows:
             out = cluster.map(self, function, arguments, options)
         else:
             out = self._empty(shape, dtype) if out is None else out
-            device = self.device_for(function, core_seconds)
+            device = self.device_for(function)
             given = function, out, self.first_row, FIRST_ROW, *arguments
             for _ in self.each(device, _fill, *given, fewest=fewest):
                 pass
@@ -163,10 +183,10 @@ class Rows:
 
     def _empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         """Room for a result where the data lives, in Fortran order if the data is."""
-        strides: Any = getattr(self.data, "strides", ())
-        if len(strides) == len(shape) == 2 and self.width > 1 and abs(strides[0]) < abs(strides[1]):
-            return device_of(self.data).empty(shape[::-1], dtype).T
-        return device_of(self.data).empty(shape, dtype)
+        device, size = device_of(self.data), math.prod(shape) * dtype.itemsize
+        if self.visiting and device is not HOST and not devices.gpu.has_room(size):
+            device = HOST
+        return device.empty(shape, dtype, len(shape) == 2 and transfers.is_fortran(self.data))
 
     def _cluster(self, arguments: Sequence[Any]) -> Any:
         for rows in (self, *arguments):
@@ -176,34 +196,43 @@ class Rows:
                 return cluster
         return None
 
-    def device_for(self, task: Any, core_seconds: float = 0.0) -> Host:
+    def device_for(self, task: Any) -> Host:
         name = getattr(task, "__name__", None) or getattr(task, "name", task)
-        size = len(self) * self.width * self.dtype.itemsize
-        return device_for(name.strip("_"), device_of(self.data), size, core_seconds)
+        return device_for(name.strip("_"), self.visiting or device_of(self.data) is not HOST)
 
     def block(self, device: Host, start: int, stop: int) -> Array:
         """Some of the rows, on a device."""
+        if device_of(self.data) is HOST and device is not HOST:
+            return transfers.upload(devices.gpu, self.data, self.dtype, range(start, stop))
         block = self.data[start:stop, ...]
         if device_of(block) is HOST:
             block = np.asarray(block, self.dtype).view()
             block.flags.writeable = False
-        elif numpy_dtype(block) != self.dtype:
-            xp = device_of(block).xp
+            return block
+        if numpy_dtype(block) != self.dtype:
+            xp = devices.gpu.xp
             block = xp.astype(block, getattr(xp, self.dtype.name))
-        return device.take(block)
+        return device.take(devices.gpu.compact(block))
 
     def each(
         self, device: Host, function: Callable[..., Any], *arguments: Any, fewest: int = 1
     ) -> Iterator[Any]:
         """The function's result for each block of data that is not lazy, in order."""
         count, values = len(self), (self, *arguments)
-        widest = max([rows.width for rows in values if isinstance(rows, Rows)])
+        every = [rows for rows in values if isinstance(rows, Rows)]
+        widest = max(rows.width for rows in every)
         length = device.block_rows(count, widest, fewest)
+        streamed = [rows for rows in every if device is not HOST and device_of(rows.data) is HOST]
+        if streamed:
+            length = min(length, max(STREAMED_VALUES // widest, fewest))
 
-        def run(start: int) -> Any:
-            stop = min(start + length, count)
+        def load(start: int, chosen: Sequence[Rows] = streamed) -> dict[Rows, Array]:
+            return {rows: rows.block(device, start, min(start + length, count)) for rows in chosen}
+
+        def run(start: int, loaded: dict[Rows, Array] | None = None) -> Any:
+            blocks = load(start, [rows for rows in every if rows not in streamed]) | (loaded or {})
             given = [
-                value.block(device, start, stop)
+                blocks[value]
                 if isinstance(value, Rows)
                 else (self.first_row + start if value is FIRST_ROW else value)
                 for value in values
@@ -212,11 +241,13 @@ class Rows:
                 with np.errstate(all="ignore"):
                     return function(*given)
             except NotFinite as signal:
-                pairs = zip(values, given, strict=True)
-                blocks = [(rows, block) for rows, block in pairs if isinstance(rows, Rows)]
-                raise locate_fault(blocks, start, signal) from None
+                suspects = [(rows, blocks[rows]) for rows in every]
+                raise locate_fault(suspects, start, signal) from None
 
-        return device.each(run, range(0, count, length))
+        starts = range(0, count, length)
+        if streamed:
+            return transfers.stream(devices.gpu, load, run, starts)
+        return device.each(run, starts)
 
 
 def _fill(
@@ -232,7 +263,9 @@ def _fill(
     )
     if function(block, part, *arguments) is False:
         raise NotFinite
-    if here is not home:
+    if home is HOST and here is not HOST:
+        transfers.download(devices.gpu, part, out[place, ...])
+    elif here is not home:
         out[place, ...] = home.take(part)
 
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -17,14 +17,21 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _pools: dict[int, ThreadPoolExecutor] = {}
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("flamefold stops", default=())
+
+
+def abandoned() -> bool:
+    """Whether this task's result is no longer wanted. A long task asks now and then."""
+    return any(stop.is_set() for stop in _stops.get())
 
 
 class _Job(Future[Any]):
     """A call that the first thread to come makes, with the settings of the thread that asked."""
 
-    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
+    def __init__(self, function: Callable[[Any], Any], task: Any, stop: threading.Event) -> None:
         super().__init__()
         self._context, self._call = copy_context(), functools.partial(function, task)
+        self._context.run(_stops.set, (*_stops.get(), stop))
         self._claim = threading.Lock()
 
     def run(self) -> None:
@@ -33,6 +40,8 @@ class _Job(Future[Any]):
                 self.set_result(self._context.run(self._call))
             except BaseException as error:
                 self.set_exception(error)
+                if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn.
+                    raise
 
 
 def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
@@ -45,7 +54,8 @@ def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> It
         yield from map(function, tasks)
         return
     pool = _pools.get(others) or _pools.setdefault(others, ThreadPoolExecutor(others, "flamefold"))
-    jobs = (_Job(function, task) for task in tasks)
+    stop = threading.Event()
+    jobs = (_Job(function, task, stop) for task in tasks)
     ahead: deque[_Job] = deque()
     try:
         while True:
@@ -62,6 +72,7 @@ def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> It
                 job.run()
             yield ahead.popleft().result()
     finally:
+        stop.set()
         if started := [job for job in ahead if not job.cancel()]:
             wait(started)
 

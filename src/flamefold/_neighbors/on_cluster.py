@@ -16,7 +16,7 @@ from flamefold._engine import Array, Rows, devices, split, to_host
 from flamefold._engine.cluster import chunks_of, joined, task
 from flamefold._engine.exchange import Message, exchange
 from flamefold._neighbors.regions import plan_regions, region_of
-from flamefold._neighbors.trees import Tree, plant
+from flamefold._neighbors.trees import KeptTree, kind_of_tree, search_work
 from flamefold._summaries.moments import moments
 from flamefold._summaries.thinning import thin_sample
 
@@ -34,13 +34,14 @@ class _Parcel(NamedTuple):
 class _Region:
     senders: list[tuple[int, np.ndarray]]  # each chunk, and its numbers for its share of the points
     points: np.ndarray
-    tree: Tree
+    tree: KeptTree
+    unit: float
     found: np.ndarray
     box: np.ndarray
 
     def __sizeof__(self) -> int:
         """Dask asks, to run the later stages where the region is."""
-        return 3 * self.tree.points.nbytes + self.found.nbytes
+        return 4 * self.points.nbytes + self.found.nbytes
 
 
 def _post(chunk: Rows, number: int, cuts: Any, regions: int) -> list[Message]:
@@ -52,15 +53,22 @@ def _post(chunk: Rows, number: int, cuts: Any, regions: int) -> list[Message]:
     ]
 
 
+def _placed(points: np.ndarray, k: int, on_gpu: bool) -> Rows:
+    """A region's points, on the device that searches them."""
+    rows = Rows(devices.gpu.take(points) if on_gpu else points, points.dtype)
+    return rows.resident(search_work(len(rows), rows.width, k))
+
+
 def _search(parcels: list[_Parcel], k: int, unit: float, on_gpu: bool) -> _Region | None:
     if not parcels:
         return None
     points = np.concatenate([parcel.values for parcel in parcels])
     summary = moments(Rows(points, points.dtype))
     box = np.array([summary.minimum, summary.maximum])
-    tree = plant(Rows(devices.gpu.take(points) if on_gpu else points, points.dtype), k, unit)
+    rows, kept = _placed(points, k, on_gpu), KeptTree()
+    found = to_host(kept.get(rows, unit, kind_of_tree(rows)).search(None, k + 1, np.float64))
     senders = [(parcel.sender, parcel.rows) for parcel in parcels]
-    return _Region(senders, points, tree, to_host(tree.search(None, k + 1, np.float64)), box)
+    return _Region(senders, points, kept, unit, found, box)
 
 
 def _box(region: _Region | None) -> np.ndarray | None:
@@ -93,9 +101,14 @@ def _ask(
     return [message for message in messages if len(message[1].rows)]
 
 
-def _answer(region: _Region, questions: list[_Parcel], k: int) -> list[Message]:
+def _answer(region: _Region, questions: list[_Parcel], k: int, on_gpu: bool) -> list[Message]:
+    if not questions:
+        return []
+    own = _placed(region.points, k, on_gpu)
+    tree = region.tree.get(own, region.unit, kind_of_tree(own))
+
     def nearest(points: np.ndarray) -> np.ndarray:
-        return to_host(region.tree.search(Rows(points), k + 1, np.float64, listed=True))
+        return to_host(tree.search(Rows(points), k + 1, np.float64, listed=True))
 
     return [(sender, (rows, nearest(points))) for sender, rows, points in questions]
 
@@ -143,7 +156,7 @@ def search(rows: Rows, k: int, unit: float) -> Array:
         [task(_ask, region, i, boxes, unit) for i, region in enumerate(searched)], regions
     )
     answers = exchange(
-        [task(_answer, *pair, k) for pair in zip(searched, asked, strict=True)], regions
+        [task(_answer, *pair, k, on_gpu) for pair in zip(searched, asked, strict=True)], regions
     )
     settled = [task(_settle, *pair) for pair in zip(searched, answers, strict=True)]
     parts = [

@@ -7,6 +7,7 @@ import numpy as np
 
 from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
 from flamefold._engine.devices import HOST, aligned
+from flamefold._engine.threads import abandoned
 
 TASK_VALUES = 2**16  # A subtree this small is one thread's task.
 TASKS = 256
@@ -46,15 +47,16 @@ class CpuTree:
         self, queries: Rows | None, count: int, dtype: Any, listed: bool = False
     ) -> np.ndarray:
         # Queries are ordered as a tree too, so that those that walk together lie together.
-        asking = self if queries is None else CpuTree(queries, self.unit)
+        asking, own = self if queries is None else CpuTree(queries, self.unit), queries is None
         out = HOST.empty((count if listed else 2, len(asking.rows)), dtype).T
         leaves, width, size = asking.points.shape
         step = max(leaves // TASKS, 2**15 // (size * width * max(count, 8)), 1)
 
         def answer(first: int) -> None:
-            span = first, min(first + step, leaves)
-            tree, own = (self.points, self.boxes, self.unit), queries is None
-            HOST.run("search", tree, asking.points, asking.rows, span, count, own, listed, out)
+            last = min(first + step, leaves)
+            given = (self.points, self.boxes, self.unit), asking.points, asking.rows
+            while first < last and not abandoned():
+                first = HOST.run("search", *given, (first, last), count, own, listed, out)
 
         for _ in in_parallel(answer, range(0, leaves, step)):
             pass

@@ -5,7 +5,7 @@ A code is a level's place in a list of n levels, or n for a missing value, or n 
 
 import numpy as np
 
-from flamefold._engine import Array, accelerated, beside, namespace
+from flamefold._engine import Array, accelerated, beside, clipped, namespace
 
 
 def encode(column: Array, out: Array, levels: np.ndarray) -> None:
@@ -15,7 +15,7 @@ def encode(column: Array, out: Array, levels: np.ndarray) -> None:
     known = beside(column, np.append(levels[order], np.inf))
     codes = beside(column, np.append(order, len(levels) + 1))
     values = xp.astype(column, xp.float64, copy=False)
-    places = xp.clip(xp.searchsorted(known, values), 0, len(order))
+    places = clipped(xp.searchsorted(known, values), 0, len(order))
     found = xp.where(xp.take(known, places) == values, xp.take(codes, places), len(levels) + 1)
     out[...] = xp.astype(xp.where(xp.isnan(values), len(levels), found), out.dtype)
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from flamefold._engine import Array, accelerated, beside, namespace
+from flamefold._engine import Array, accelerated, beside, clipped, namespace
 
 
 @accelerated
 def clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
     xp = namespace(block)
-    out[...] = xp.clip(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
+    out[...] = clipped(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
 
 
 @accelerated

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from flamefold._engine import Array, Rows, beside, device_of, kernel, namespace, to_host
+from flamefold._engine import Array, Rows, Work, beside, device_of, kernel, namespace, to_host
 from flamefold._engine.devices import aligned
 from flamefold._summaries.counts import Counts
 
@@ -106,12 +106,13 @@ def _sums_by_sorting(x: Rows, per_unit: float, operators: np.ndarray) -> Array:
 
         sums = run_here(_sums_by_sorting, x, per_unit, operators)
         return gauss_on_cluster.kernel_sums(x, per_unit, operators) if sums is None else sums
-    device = x.device_for("sorted kernel sums", len(x) * 1e-7)
+    home, x = device_of(x.data), x.resident(Work(searches=30 * len(x), room=64 * len(x)))
+    device = x.device_for("sorted kernel sums")
     xp, values = device.xp, x.gather(device)
     order = xp.argsort(values, stable=False)
     sums = device.empty((len(x),), np.float64)
     device.put(sums, order, _sums_in_order(xp.take(values, order), per_unit, operators))
-    return device_of(x.data).take(sums)
+    return home.take(sums)
 
 
 def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float) -> Rows:

@@ -18,8 +18,8 @@ from flamefold._engine import (
     to_host,
 )
 from flamefold._engine.callers import is_lazy
+from flamefold._engine.devices import numpy_dtype
 from flamefold._engine.extremes import span_of
-from flamefold._engine.rows import numpy_dtype
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.counts import Counts
 

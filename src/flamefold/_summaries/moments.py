@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, NotFinite, Rows, warn
+from flamefold._engine import CHEAP, Array, NotFinite, Rows, Work, warn
 from flamefold._summaries import sums
 from flamefold._summaries.stored import stored_array
 from flamefold._summaries.sums import TINY, Sums
@@ -175,18 +175,26 @@ def require_crossable(name: str, width: int) -> None:
         )
 
 
+def matrix_work(rows: Rows, outputs: float) -> Work:
+    """The work of multiplying the rows by matrices with so many columns in all.
+
+    Their covariance counts as half of their width, and so does a Mahalanobis distance.
+    """
+    values = len(rows) * rows.width
+    return Work(values=2 * values, products=values * outputs)
+
+
 def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> Moments:
     """Summarise a matrix's columns, with correlations if `cross`. Refuses NaN and infinity."""
     if weights is None and ("moments", cross) in rows.known:
         return rows.known["moments", cross]
     if cross:
         require_crossable(rows.name, rows.width)
-    seconds = len(rows) * rows.width**2 * 2e-11 * cross
     # A wide summary is costly to merge.
     fewest = max(
         CHEAP // rows.width, min(rows.width, 2048), cross * min(len(rows) // 32, 32 * rows.width)
     )
-    reduce = partial(rows.reduce, core_seconds=seconds, fewest=fewest)
+    reduce = partial(rows.reduce, fewest=fewest)
     return in_safe_units(rows, lambda unit: reduce(_summarise, weights, unit, cross))
 
 

@@ -26,7 +26,7 @@ def project_block(
         for first in range(0, matrix.shape[0], WIDE):
             panel = matrix[first : min(first + WIDE, matrix.shape[0]), first:]
             product = deviations[:, first:] @ panel.T
-            squares = squares + xp.vecdot(product, product)
+            squares = squares + device_of(block).squared_lengths(product)
         value = xp.sqrt(squares)[:, None]
     else:
         value = deviations @ matrix.T + beside(block, offset)
@@ -46,7 +46,6 @@ def _mapped(
         row=(1 if norm else matrix.shape[1],),
         dtype=dtype,
         fewest=min(*matrix.shape, 1024),  # Each block reads the whole matrix.
-        core_seconds=len(rows) * matrix.size * 2e-11,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, namespace, to_host
+from flamefold._engine import Array, Rows, device_of, to_host
 from flamefold._summaries.moments import Moments, moments, warn_of_noise
 from flamefold._summaries.scales import Scaling
 
@@ -51,9 +51,7 @@ class Triangle:
 
     @classmethod
     def of(cls, block: Array) -> "Triangle":
-        if isinstance(block, np.ndarray):
-            return cls(np.asarray(np.linalg.qr(block, mode="r")))
-        return cls(to_host(namespace(block).linalg.qr(block)[1]))
+        return cls(to_host(device_of(block).triangle(block)))
 
     def __add__(self, other: "Triangle") -> "Triangle":
         return Triangle.of(np.vstack([self.r, other.r]))

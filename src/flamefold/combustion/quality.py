@@ -8,6 +8,7 @@ import numpy as np
 from flamefold._engine import (
     Array,
     ArrayLike,
+    Work,
     as_integers,
     as_new_rows,
     as_small,
@@ -105,13 +106,14 @@ def reconstruction_quality(
     if idx is not None:
         labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
         bins = len(found)
+    rows = rows.resident(Work(values=4 * len(rows) * rows.width * most))
     overall = moments(rows)
     size = np.where(overall.range > 0, overall.range, overall.magnitude)
     unit = unit_of(np.where(size > 0, size, 1))
     center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
     forth, back = (matrix.T.copy() for matrix in pca.linear_maps(most))
     rebuilding = _Rebuilding(center, forth, back, unit, bins, is_fraction, tolerance)
-    tally = rows.reduce(rebuilding.tally, labels, core_seconds=len(rows) * rows.width * most * 2e-9)
+    tally = rows.reduce(rebuilding.tally, labels)
     by_bin = (
         [None] * 2
         if labels is None

@@ -13,6 +13,7 @@ from flamefold._engine import (
     as_rows,
     as_weights,
     beside,
+    device_of,
     dispatched,
     integer,
     namespace,
@@ -95,7 +96,7 @@ def _distance(block: Array, out: Array, labels: Array, centroids: np.ndarray, un
     gaps = xp.take(beside(block, centroids), labels, axis=0)
     gaps -= block
     gaps /= unit
-    out[:, 0] = xp.sqrt(xp.vecdot(gaps, gaps))
+    out[:, 0] = xp.sqrt(device_of(block).squared_lengths(gaps))
 
 
 @dispatched

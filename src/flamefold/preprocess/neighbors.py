@@ -1,15 +1,22 @@
 """Density of a point cloud from the distances to nearest neighbours."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
 from flamefold._engine import (
     Array,
     ArrayLike,
     ReadOnly,
+    Rows,
     as_rows,
     count_equal,
     dispatched,
     integer,
     warn,
 )
+from flamefold._engine.settings import use
 from flamefold._neighbors import neighbor_distances
 from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.moments import moments
@@ -18,6 +25,12 @@ from flamefold._summaries.quantiles import median
 
 def _copy(distances: Array, out: Array) -> None:
     out[...] = distances
+
+
+def _mapped(distances: Rows, function: Callable[..., None], *arguments: Any) -> Array:
+    """Distances that have come back from a GPU do not go there again for so little work."""
+    with use("cpu" if isinstance(distances.data, np.ndarray) else None):
+        return distances.map(function, *arguments).result()
 
 
 class DensityEstimation(ReadOnly):
@@ -49,12 +62,12 @@ class DensityEstimation(ReadOnly):
                 f"smallest {summary.minimum[0]:.6g}, median {middle[0]:.6g}, "
                 f"mean {summary.mean[0]:.6g}, largest {summary.maximum[0]:.6g}."
             )
-        return self._average.map(_copy).result()
+        return _mapped(self._average, _copy)
 
     @dispatched
     def kth_nearest_neighbor_codensity(self) -> Array:
         """The distance to the k-th nearest neighbour."""
-        return self._kth.map(_copy).result()
+        return _mapped(self._kth, _copy)
 
     @dispatched
     def kth_nearest_neighbor_density(self) -> Array:
@@ -63,4 +76,4 @@ class DensityEstimation(ReadOnly):
             warn(
                 f"{zeros} rows have {self.n_neighbors} or more duplicates, so their density is inf."
             )
-        return self._kth.map(divide_into, 1.0).result()
+        return _mapped(self._kth, divide_into, 1.0)

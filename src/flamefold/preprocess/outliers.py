@@ -18,7 +18,7 @@ from flamefold._engine import (
     split,
 )
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import Moments
+from flamefold._summaries.moments import Moments, matrix_work
 from flamefold._summaries.projection import projected_length
 from flamefold._summaries.quantiles import quantiles
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
@@ -36,6 +36,7 @@ def mahalanobis_distance(X: ArrayLike) -> Array:
     one. The covariance is over n − 1.
     """
     rows = as_rows(X)
+    rows = rows.resident(matrix_work(rows, rows.width))
     return MahalanobisScorer(rows).score(rows)
 
 
@@ -142,6 +143,7 @@ def outlier_detection(
     raw = choice("deviations", deviations, ("scaled", "raw")) == "raw"
     share = number("trimming_threshold", trimming_threshold, 0, 1)
     quantile = number("quantile_threshold", quantile_threshold, 0, 1)
+    rows = rows.resident(matrix_work(rows, rows.width))
     rule, distances = fit_outlier_rule(rows, scaling, method, share, quantile, raw)
     ordinary, outliers = map(rows.caller.export, split(rule.flags(distances), 2)[0])
     if verbose:

@@ -77,7 +77,7 @@ class DataSampler:
         found = census(labels)
         if self._idx_test is not None:
             as_row_numbers(self._idx_test, "idx_test", len(labels))
-        self._labels = relabel(labels, found.values, np.arange(len(found)))
+        self._labels = relabel(labels, found.values, np.arange(len(found))).at_home()
         self._sizes = found.counts
 
     @property
@@ -170,7 +170,7 @@ class DataSampler:
 
     @dispatched
     def _pool(self, merged: bool = False) -> _Pool:
-        labels, full = self._labels, self._sizes
+        labels, full = self._labels.resident(), self._sizes
         if merged:
             labels, full = labels.map(_merge), full.sum(keepdims=True)
         fixed = as_row_numbers(

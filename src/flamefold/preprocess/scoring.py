@@ -9,12 +9,12 @@ from flamefold._engine import (
     ReadOnly,
     as_new_rows,
     as_rows,
-    device_of,
     dispatched,
     integer,
 )
 from flamefold._neighbors.index import NeighborIndex
 from flamefold._summaries import spectrum
+from flamefold._summaries.moments import matrix_work
 from flamefold._summaries.projection import projected_length
 from flamefold._summaries.stored import stored_array, stored_names
 
@@ -28,7 +28,8 @@ class MahalanobisScorer(ReadOnly):
 
     @dispatched
     def __init__(self, X: ArrayLike) -> None:
-        spread = spectrum.spread_of(rows := as_rows(X))
+        rows = as_rows(X)
+        spread = spectrum.spread_of(rows.resident(matrix_work(rows, rows.width / 2)))
         self._names = rows.names
         self._mean, self._whitening = spread.mean, spectrum.whitening(spread)
 
@@ -36,6 +37,7 @@ class MahalanobisScorer(ReadOnly):
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
         rows = as_new_rows(X, len(self._mean), self._names)
+        rows = rows.resident(matrix_work(rows, rows.width / 2))
         return projected_length(rows, self._mean, self._whitening, rows.dtype).column(0).result()
 
     def _state(self) -> dict[str, Any]:
@@ -61,11 +63,8 @@ class NeighborScorer(ReadOnly):
     @dispatched
     def __init__(self, X: ArrayLike, n_neighbors: int = 1) -> None:
         rows = as_rows(X)
-        k, device = integer("n_neighbors", n_neighbors, 1, len(rows)), device_of(rows.data)
-        points = rows.gather(device)
-        self._index = NeighborIndex(
-            rows.holding(device_of(points).xp.asarray(points, copy=True)), k
-        )
+        k = integer("n_neighbors", n_neighbors, 1, len(rows))
+        self._index = NeighborIndex(rows, k)
         self.n_neighbors, self._names = k, rows.names
 
     @dispatched

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flamefold._engine import Array, ArrayLike, NotFiniteError, as_rows, dispatched
-from flamefold._summaries.moments import moments
+from flamefold._summaries.moments import matrix_work, moments
 from flamefold._summaries.projection import project
 from flamefold._summaries.scales import Scaling, fit_scaling
 from flamefold.reduction.components import count_components, find_components
@@ -36,6 +36,7 @@ def karhunen_loeve(
     if columns.width == 1:
         unchanged = Scaling(np.zeros(1), np.ones(1)).apply(columns).result()
         return KarhunenLoeve(unchanged, export(np.empty(0)), export(np.empty((width, 0))))
+    columns = columns.resident(matrix_work(columns, min(columns.width, width)))
     samples = columns.transposed()
     try:
         summary = moments(samples, cross=width <= len(samples))

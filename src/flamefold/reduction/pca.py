@@ -19,7 +19,13 @@ from flamefold._engine import (
 )
 from flamefold._engine.callers import NUMPY
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import Moments, moments, require_crossable, warn_of_noise
+from flamefold._summaries.moments import (
+    Moments,
+    matrix_work,
+    moments,
+    require_crossable,
+    warn_of_noise,
+)
 from flamefold._summaries.projection import project
 from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
 from flamefold._summaries.stored import stored_array, stored_names
@@ -66,13 +72,17 @@ class PCA(ReadOnly):
         rows, scaling = as_rows(X), scaling_name(scaling)
         weights = as_weights(weights, rows)
         spectrum.require_two_rows(rows)
+        rows = rows.resident(matrix_work(rows, min(rows.width, len(rows)) / 2))
         summary = moments(rows, weights, cross=rows.width <= len(rows))
         self._scaling = fit_scaling(rows, summary, scaling, nocenter, weights)
         warn_of_noise(rows, summary)
         self._spectrum = find_components(rows, weights, summary, self._scaling, not use_eigendec)
         self._summary, self._caller, self.variable_names = summary, rows.caller, rows.names
-        self._probe = _some_rows(rows)
-        self._training: tuple[Rows, Rows | None] | None = rows, weights
+        self._probe = _some_rows(rows.at_home())
+        self._training: tuple[Rows, Rows | None] | None = (
+            rows.at_home(),
+            weights and weights.at_home(),
+        )
         self.scaling, self.n_variables = scaling, rows.width
         self.n_components = n_components
         self.n_components_init = self.n_components
@@ -145,8 +155,9 @@ class PCA(ReadOnly):
     def _scaled(self) -> Array:
         if self._training is None:
             raise ValueError("X_cs is gone: a saved PCA does not keep the rows it was fitted on.")
-        rows, weights = self._training
-        if _some_rows(rows) != self._probe or not _agree(moments(rows, weights), self._summary):
+        original, weights = self._training
+        rows = original.resident()
+        if _some_rows(original) != self._probe or not _agree(moments(rows, weights), self._summary):
             raise ValueError("X has changed since this PCA was fitted, so X_cs cannot be computed.")
         return self._scaling.apply(rows).result()
 
@@ -168,6 +179,7 @@ class PCA(ReadOnly):
     def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
         """Scores on the kept components. Source terms need `nocenter=True`."""
         rows = as_new_rows(X, self.n_variables, self.variable_names)
+        rows = rows.resident(matrix_work(rows, self._kept))
         return project(rows, self._center(nocenter), self.linear_maps(self._kept)[0]).result()
 
     @dispatched
@@ -177,6 +189,7 @@ class PCA(ReadOnly):
         if rows.width > most:
             raise ValueError(f"scores must have at most {most} columns, not {rows.width}.")
         back = self.linear_maps(rows.width)[1]
+        rows = rows.resident(matrix_work(rows, self.n_variables))
         return project(rows, np.zeros(rows.width), back, self._center(nocenter)).result()
 
     @dispatched
@@ -186,6 +199,7 @@ class PCA(ReadOnly):
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
         rows = as_new_rows(X, self.n_variables, self.variable_names)
+        rows = rows.resident(matrix_work(rows, 2 * self._kept))
         summary, maps = moments(rows), (matrix.T.copy() for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
         unit = unit_of(np.where(summary.std > 0, summary.std, size))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Array, Rows, beside, device_of, namespace, to_host
+from flamefold._engine import FIRST_ROW, Array, Rows, beside, clipped, device_of, namespace, to_host
 from flamefold._summaries.counts import count_values
 from flamefold._summaries.draws import KEYS, row_keys
 from flamefold._summaries.moments import Moments
@@ -73,7 +73,7 @@ def draw_numbers(block: Array, out: Array, first_row: int, seed: int, seen: dict
     xp, (lower, upper), (least, low, high, most) = namespace(block), seen["shares"], seen["ends"]
     gaps = xp.nonzero(xp.isnan(block[:, 0]))[0]
     keys = xp.take(_uniform(block, first_row, seed), gaps)
-    drawn = xp.clip(xp.take(beside(block, seen["values"]), _picks(keys, seen["counts"])), low, high)
+    drawn = clipped(xp.take(beside(block, seen["values"]), _picks(keys, seen["counts"])), low, high)
     if lower > 0:
         drawn = xp.where(keys < lower, least + (low - least) * (keys / lower), drawn)
     if upper < 1:
