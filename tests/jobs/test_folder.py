@@ -1,12 +1,14 @@
 """Whatever stops a job, the inputs and an earlier result stay whole."""
 
 import errno
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,6 +21,10 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and lo
 
 def content(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def hidden(folder):
+    return list(folder.glob(f"{PARTIAL}*"))
 
 
 @pytest.fixture
@@ -61,10 +67,48 @@ def test_an_input_is_never_replaced(source, out, tmp_path):
     assert content(out) == before
 
 
+NO_LOCKS = Mock(side_effect=OSError(errno.ENOSYS, "Function not implemented"))
+
+
 @posix
-def test_one_job_at_a_time(source, out):
-    with output_folder(out, [], True), pytest.raises(ValueError, match="another job"):
+@pytest.mark.parametrize("has_locks", [True, False])
+def test_one_job_at_a_time(source, out, monkeypatch, has_locks):
+    if not has_locks:
+        monkeypatch.setattr("fcntl.flock", NO_LOCKS)
+    with output_folder(out, [], True), pytest.raises(ValueError, match="another job is writing"):
         jobs.run(source, out, QUICK, overwrite=True)
+    assert jobs.run(source, out, QUICK, overwrite=True)["rows"] == 1001
+
+
+@posix
+@pytest.mark.parametrize("flock", [NO_LOCKS, Mock()], ids=["no locks", "locks on each node"])
+@pytest.mark.parametrize("moment", range(1, 10))
+def test_jobs_on_two_nodes_never_mix_their_files(source, out, monkeypatch, flock, moment):
+    calls, rename = [], Path.rename
+
+    def interrupted(path, target):
+        calls.append(path)
+        if len(calls) == moment:
+            monkeypatch.setattr("socket.gethostname", lambda: "another node")
+            jobs.run(io.Table.from_columns({"T": [1.5, 2.5]}), out, QUICK, overwrite=True)
+        return rename(path, target)
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(ValueError, match="another job has taken the folder over"):
+        jobs.run(source, out, QUICK, overwrite=True)
+    assert json.loads((out / "summary.json").read_text())["rows"] == 2
+    assert io.read(out / "data.parquet")["T"].tolist() == [1.5, 2.5]
+    assert not hidden(out)
+
+
+@posix
+def test_a_killed_job_is_cleared_away_without_locks(source, out, monkeypatch):
+    stopped(source, out, "from flamefold import io; io.write = lambda *_: os._exit(9)")
+    assert len(hidden(out)) == 1
+    monkeypatch.setattr("fcntl.flock", NO_LOCKS)
+    jobs.run(source, out, QUICK, overwrite=True)
+    assert not hidden(out)
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "full"), "kill"])
@@ -84,7 +128,7 @@ def test_a_stop_at_any_point_of_the_exchange_is_undone(source, out, tmp_path, mo
         with pytest.raises((KeyboardInterrupt, OSError)):
             jobs.run(source, out, QUICK, overwrite=True)
         assert content(out) == before
-        assert not (out / PARTIAL).exists()
+        assert not hidden(out)
         if fault == "kill":
             killed = tmp_path / f"killed{stop}"
             assert content(killed) == before or not (killed / "summary.json").exists()
@@ -123,9 +167,9 @@ def test_a_signal_while_writing(source, out, name):
     expected = (-number, "") if name == "SIGKILL" else (128 + number, "flamefold: interrupted\n")
     assert (done.returncode, done.stderr) == expected
     assert (content(out), source.read_bytes()) == (before, given)
-    assert (out / PARTIAL).exists() == (name == "SIGKILL")
+    assert len(hidden(out)) == (name == "SIGKILL")
     jobs.run(source, out, QUICK, overwrite=True)
-    assert not (out / PARTIAL).exists()
+    assert not hidden(out)
 
 
 @posix
@@ -144,4 +188,4 @@ def test_a_full_disk(source, out, command, format):
     assert (status, errors.count("\n")) == (1, 1)
     assert "free some space" in errors
     assert content(out) == before
-    assert not (out / PARTIAL).exists()
+    assert not hidden(out)

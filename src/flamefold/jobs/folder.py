@@ -1,20 +1,30 @@
 """The output folder, in which a result appears whole or not at all.
 
-Files are written to a hidden folder inside it. Then the earlier result moves out and the new one
-in. `summary.json`, which marks a finished result and lists its files, is the first to leave and the
-last to arrive. Whoever finds the hidden folder left behind undoes an exchange that was cut short.
+Each job writes to a hidden folder of its own inside it. Then the earlier result moves out and the
+new one in. `summary.json`, which marks a finished result and lists its files, is the first to leave
+and the last to arrive.
+
+A job is refused if another is known to be running there. That cannot always be known, since on some
+cluster file systems a lock fails or holds on one node only. So a job first moves any other hidden
+folder into its own, and undoes an exchange that was cut short. If that folder's job does still run,
+it can move no more files, because each of its moves starts or ends in a folder that is gone.
 """
 
+import errno
 import json
 import os
 import shutil
+import socket
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 SUMMARY, PARTIAL = "summary.json", ".flamefold-partial"
+NEW, OLD, OWNER = "new", "old", "owner"  # in a hidden folder
 
 
 class Folder:
@@ -22,8 +32,8 @@ class Folder:
 
     def __init__(self, path: Path, names: Collection[str], overwrite: bool) -> None:
         self.path, self._names, self._overwrite = path, {*names, SUMMARY}, overwrite
-        self.work = path / PARTIAL
-        self.new, self._old = self.work / "new", self.work / "old"
+        self.work = path / f"{PARTIAL}-{os.urandom(6).hex()}"
+        self.new, self._old = self.work / NEW, self.work / OLD
         self._inputs: list[Path] = []
 
     def check(self, inputs: Iterable[Path] = ()) -> list[str]:
@@ -61,15 +71,33 @@ class Folder:
         _move(reversed(earlier), self.path, self._old)
         _move([*summary["files"], SUMMARY], self.new, self.path)
 
-    def tidy(self) -> None:
-        """Undo an exchange that did not finish, and remove the hidden folder."""
-        if (self.new / SUMMARY).exists():
-            arrived = (name for name in _listed(self.new) if not (self.new / name).exists())
-            _move([name for name in arrived if (self.path / name).exists()], self.path, self.new)
-            left = sorted((file.name for file in self._old.iterdir()), key=SUMMARY.__eq__)
-            _move(left, self._old, self.path)
-            (self.new / SUMMARY).unlink()
-        shutil.rmtree(self.work, ignore_errors=True)  # NFS keeps scratch files while they're mapped
+    def take(self) -> None:
+        """Make this job's hidden folder, and clear away those of all others."""
+        for folder in (self.work, self.new, self._old):
+            folder.mkdir()
+        (self.work / OWNER).write_text(_describe_process(os.getpid()))
+        for other in _hidden_folders(self.path):
+            if other != self.work:
+                with suppress(FileNotFoundError):  # Its job has just ended, or has taken this one.
+                    other.rename(self.work / other.name)
+                _tidy(self.work / other.name, self.path)
+
+
+def _hidden_folders(path: Path) -> list[Path]:
+    return list(path.glob(f"{PARTIAL}*"))
+
+
+def _tidy(work: Path, path: Path) -> None:
+    """Undo an exchange with `path` that did not finish, and remove the hidden folder `work`."""
+    for taken in _hidden_folders(work):
+        _tidy(taken, path)
+    new, old = work / NEW, work / OLD
+    if (new / SUMMARY).exists():
+        arrived = (name for name in _listed(new) if not (new / name).exists())
+        _move([name for name in arrived if (path / name).exists()], path, new)
+        _move(sorted((file.name for file in old.iterdir()), key=SUMMARY.__eq__), old, path)
+        (new / SUMMARY).unlink()
+    shutil.rmtree(work, ignore_errors=True)  # NFS keeps scratch files while they are mapped.
 
 
 @contextmanager
@@ -80,27 +108,50 @@ def output_folder(path: Path, names: Collection[str], overwrite: bool) -> Iterat
     folder, is_new = Folder(path, names, overwrite), not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        _lock(path, stack)
+        if _is_in_use(path, stack):
+            raise ValueError(f"{path}: another job is writing there; choose another -o")
         if is_new:
             stack.callback(_remove_if_empty, path)
-        stack.callback(folder.tidy)
-        folder.tidy()
-        folder.new.mkdir(parents=True)
-        folder._old.mkdir()
-        yield folder
+        stack.callback(_tidy, folder.work, path)
+        try:
+            folder.take()
+            yield folder
+        except Exception as error:
+            if not folder.new.exists() and getattr(error, "errno", None) in (None, errno.ENOENT):
+                raise ValueError(
+                    f"{path}: another job has taken the folder over, or it was removed; give each "
+                    "job its own -o"
+                ) from error
+            raise
 
 
-def _lock(path: Path, stack: ExitStack) -> None:
-    if sys.platform == "win32":
-        return
-    import fcntl
+def _is_in_use(path: Path, stack: ExitStack) -> bool:
+    """Lock the folder until the stack closes. Without locks, look for a job on this machine."""
+    if sys.platform != "win32":
+        import fcntl
 
-    stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
-    with suppress(OSError):  # Some cluster file systems have no locks.
+        stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return False
         except BlockingIOError:
-            raise ValueError(f"{path}: another job is writing there; choose another -o") from None
+            return True
+        except OSError:
+            pass
+    return any(map(_runs_here, _hidden_folders(path)))
+
+
+def _describe_process(pid: int) -> str:
+    """The start time tells a process from a later one with the same number."""
+    return f"{pid} {socket.gethostname()} {psutil.Process(pid).create_time()}"
+
+
+def _runs_here(work: Path) -> bool:
+    try:
+        owner = (work / OWNER).read_text()
+        return owner == _describe_process(int(owner.partition(" ")[0]))
+    except (OSError, ValueError, psutil.Error):
+        return False
 
 
 def _remove_if_empty(path: Path) -> None:
