@@ -171,3 +171,30 @@ def test_what_cannot_be_written(tmp_path, name, options, message):
     with pytest.raises(ValueError, match=message):
         write(Table.from_columns({"pairs": [[1, 2]]}), tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def with_fletcher32(path, T):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("T", data=T, fletcher32=True)
+
+
+def with_page_checksums(path, T):
+    options = {"compression": "none", "use_dictionary": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"T": T}), path, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.npz", lambda path, T: np.savez(path, X=T[:, None], names=["T"])),
+        ("b.npz", lambda path, T: write(Table.from_columns({"T": T}), path)),
+        ("a.h5", with_fletcher32),
+        ("a.parquet", with_page_checksums),
+    ],
+)
+def test_a_flipped_bit_is_refused_if_the_file_has_checksums(tmp_path, name, save):
+    save(path := tmp_path / name, T := np.arange(2000.0))
+    np.testing.assert_array_equal(read(path)["T"], T)
+    path.write_bytes(path.read_bytes().replace(T[1333].tobytes(), (T[1333] / 2).tobytes()))
+    with pytest.raises(ValueError, match=rf"{name}: .* damaged"):
+        read(path).matrix()[:10]

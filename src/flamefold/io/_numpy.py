@@ -5,6 +5,7 @@ import shutil
 import struct
 import tokenize
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -85,6 +86,7 @@ def _members(
     path: Path, archive: zipfile.ZipFile, scratch: Scratch
 ) -> Iterator[tuple[str, Stored]]:
     whole = Lazy(map_file, path.absolute())
+    whole()  # The table keeps the file that it was read from, should another take its name.
     for member in (member for member in archive.infolist() if not member.is_dir()):
         name = member.filename.removesuffix(".npy")
         try:
@@ -92,11 +94,22 @@ def _members(
                 header = _read_header(file, member.file_size, f"{path}: {name!r}")
         except RuntimeError as error:  # encrypted, or compressed in an unknown way
             raise zipfile.BadZipFile(error) from error
-        data, offset = Lazy(_inflate, path.absolute(), member.filename, scratch), header.offset
         if member.compress_type == zipfile.ZIP_STORED:
-            name_and_extra = struct.unpack_from("<HH", whole(), member.header_offset + 26)
-            data, offset = whole, member.header_offset + 30 + sum(name_and_extra) + offset
-        yield name, in_buffer(data, *header._replace(offset=offset))
+            data = Lazy(_checked, path, whole, member)
+        else:
+            data = Lazy(_inflate, path.absolute(), member.filename, scratch)
+        yield name, in_buffer(data, *header)
+
+
+def _checked(path: Path, whole: Lazy[pa.Buffer], member: zipfile.ZipInfo) -> pa.Buffer:
+    """An uncompressed member where it lies in the mapped file, if it matches its checksum."""
+    name_and_extra = struct.unpack_from("<HH", whole(), member.header_offset + 26)
+    start = member.header_offset + 30 + sum(name_and_extra)
+    data = whole()[start : start + member.file_size]
+    with reading(path, ".npz"):
+        if zlib.crc32(data) != member.CRC:
+            raise zipfile.BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
+    return data
 
 
 def _inflate(path: Path, member: str, scratch: Scratch) -> pa.Buffer:

@@ -57,7 +57,8 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
 
 
 def _open(path: Path) -> pq.ParquetFile:
-    return pq.ParquetFile(pa.BufferReader(map_file(path)), pre_buffer=False)
+    source = pa.BufferReader(map_file(path))
+    return pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
 
 
 def read_parts(folder: Path, options: Options) -> list[Table]:
