@@ -166,3 +166,13 @@ def test_r2_of_a_subnormal_spread_does_not_depend_on_the_units():
     X = correlated(50, 3)
     pca = PCA(X, "auto", 2, nocenter=True)
     assert_allclose(pca.calculate_r2(X * 1e-311), pca.calculate_r2(X), rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(200, 12), (9, 30)])
+@pytest.mark.parametrize("scaling", ["none", "range", "median", "auto"])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_kaiser_compares_with_the_mean_eigenvalue(shape, scaling, unit):
+    X = np.random.default_rng(0).gamma(0.5, size=shape) * unit
+    pca = PCA(X, scaling, "kaiser")
+    values = np.linalg.eigvalsh(np.cov(pca.X_cs.T))
+    assert pca.n_components == np.sum(values > values.mean()) > 1

@@ -42,7 +42,8 @@ class PCA(ReadOnly):
         X: Observations in rows, variables in columns. There may be more columns than rows.
         scaling: As for `center_scale`.
         n_components: How many components to keep: a count, 0 for all, a share of the variance
-            between 0 and 1, or "kaiser" for those whose eigenvalue is above 1. It can be set later.
+            between 0 and 1, or "kaiser" for those whose eigenvalue is above the mean, which for
+            standardised data is the correlation matrix's 1. It can be set later.
         use_eigendec: False takes a slower QR factorisation, which resolves eigenvalues down to
             1e-24 of the largest instead of 1e-16.
         nocenter: Only scale.
@@ -84,9 +85,8 @@ class PCA(ReadOnly):
 
     @n_components.setter
     def n_components(self, wanted: int | float | str) -> None:
-        count = self._summary.count  # Standardised, S is the correlation matrix times n / (n − 1).
-        limit = count / (count - 1) if self.scaling in ("auto", "std") else 1.0
-        self._kept = count_components(wanted, self._spectrum.values, limit)
+        values = self._spectrum.values  # Wide data has further eigenvalues, which are zero.
+        self._kept = count_components(wanted, values, values.sum() / self.n_variables)
 
     @property
     def X_center(self) -> Array:
