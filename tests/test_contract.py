@@ -297,7 +297,7 @@ def test_new_rows_with_moved_columns_are_refused(kind, tmp_path):
     flamefold.save(getattr(flamefold, kind)(frame), tmp_path / "fitted.npz")
     fitted = flamefold.load(tmp_path / "fitted.npz")
     apply = getattr(fitted, "transform", None) or fitted.score
-    assert_array_equal(apply(frame.add_prefix("S_")), apply(frame))
+    assert_array_equal(apply(frame.add_prefix("new_")), apply(frame))
     with pytest.raises(ValueError, match="'O2' in another place"):
         apply(frame[["O2", "H2", "T"]])
 

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import naive
 from flamefold import PCA, karhunen_loeve
+from flamefold.combustion import reconstruction_quality
 from samples import correlated
 
 
@@ -160,6 +162,21 @@ def test_source_terms_in_another_order_are_refused(fitted, form):
     assert_allclose(pca.transform(sources, nocenter=True), pca.transform(X, nocenter=True))
     with pytest.raises(ValueError, match="in another place"):
         pca.transform(sources.iloc[:, [0, 2, 1]], nocenter=True)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["S_T", "S_Y_H2", "S_Y_S"], ["T_dot", "H2_dot", "S_dot"], ["hrr", "omega_H2", "omega_S"]],
+)
+def test_source_terms_are_never_centred(names):
+    X = correlated(50, 3)
+    states, sources = pd.DataFrame(X, columns=["T", "Y_H2", "Y_S"]), pd.DataFrame(X, columns=names)
+    pca, uncentred = PCA(states), PCA(states, nocenter=True)
+    for call in (pca.transform, pca.calculate_r2, partial(reconstruction_quality, pca)):
+        with pytest.raises(ValueError, match=r"source terms .*nocenter=True"):
+            call(sources)
+    assert_allclose(uncentred.transform(sources), uncentred.transform(X))
+    assert_allclose(pca.transform(states.add_suffix("_test")), pca.transform(X))
 
 
 def test_r2_of_a_subnormal_spread_does_not_depend_on_the_units():

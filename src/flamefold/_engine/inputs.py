@@ -10,7 +10,7 @@ from flamefold._engine.callers import adopt, is_lazy
 from flamefold._engine.devices import Array, device_of, namespace, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFiniteError, name_place
-from flamefold._engine.names import moved_names
+from flamefold._engine.names import are_source_terms, moved_names
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import FIRST_ROW, Rows, numpy_dtype
 
@@ -74,13 +74,26 @@ def as_rows(
     return rows
 
 
-def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
-    """Rows for what was fitted on so many columns. Other names are fine, as source terms have."""
+def as_new_rows(
+    X: ArrayLike, width: int, names: Sequence[str] | None, center: np.ndarray | None = None
+) -> Rows:
+    """Rows for what was fitted on so many columns. Other names are fine, as source terms have.
+
+    `center` is what the caller will subtract from them, which must be zero for source terms.
+    """
     rows = as_rows(X, width=width)
-    if names and rows.names and (moved := moved_names(rows.names, names)):
+    if not (names and rows.names):
+        return rows
+    if moved := moved_names(rows.names, names):
         raise ValueError(
             f"X has its column {min(moved)!r} in another place than the fitted data had. "
             f"Put the columns in the order {list(names)}."
+        )
+    if center is not None and center.any() and are_source_terms(rows.names, names):
+        raise ValueError(
+            f"X has the names of source terms ({rows.names[0]!r}, ...), which must not be centred. "
+            "Project them with PCA.transform(X, nocenter=True), or divide them by X_scale. If they "
+            "are states after all, give them the fitted names."
         )
     return rows
 

@@ -1,7 +1,10 @@
-"""Telling from their names that the columns of new rows are in another order."""
+"""Telling from their names that new columns are in another order, or are source terms."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
+
+SOURCE_WORDS = {"s", "src", "source", "dot", "omega", "omegadot", "wdot", "rate", "rr"}
 
 
 def _without_shared_start(names: Sequence[str]) -> list[str]:
@@ -23,3 +26,14 @@ def moved_names(new: Sequence[str], old: Sequence[str]) -> set[str]:
     if changed and not moved and sorted(mine := _stems(new)) == sorted(theirs := _stems(old)):
         return {name for name, a, b in zip(new, mine, theirs, strict=True) if a != b}
     return moved
+
+
+def _words(name: str) -> set[str]:
+    return set(re.split(r"[\W_]+", name.lower()))
+
+
+def are_source_terms(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether most names have gained a word that marks a source term, as in S_T or T_dot."""
+    changed = [(name, former) for name, former in zip(new, old, strict=True) if name != former]
+    marked = [name for name, former in changed if (_words(name) - _words(former)) & SOURCE_WORDS]
+    return 2 * len(marked) > len(new)

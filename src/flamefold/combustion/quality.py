@@ -96,7 +96,8 @@ def reconstruction_quality(
     """
     if not isinstance(pca, PCA):
         raise ValueError(f"pca must be a flamefold.PCA, not a {type(pca).__name__}.")
-    rows, most = as_new_rows(X, pca.n_variables, pca.variable_names), pca.L.shape[0]
+    center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
+    rows, most = as_new_rows(X, pca.n_variables, pca.variable_names, center), pca.L.shape[0]
     most = most if max_components is None else integer("max_components", max_components, 1, most)
     is_fraction = np.zeros(rows.width)
     if mass_fractions is not None:
@@ -108,7 +109,6 @@ def reconstruction_quality(
     overall = moments(rows)
     size = np.where(overall.range > 0, overall.range, overall.magnitude)
     unit = unit_of(np.where(size > 0, size, 1))
-    center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
     forth, back = (matrix.T.copy() for matrix in pca.linear_maps(most))
     rebuilding = _Rebuilding(center, forth, back, unit, bins, is_fraction, tolerance)
     tally = rows.reduce(rebuilding.tally, labels, core_seconds=len(rows) * rows.width * most * 2e-9)

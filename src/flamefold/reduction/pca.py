@@ -167,8 +167,9 @@ class PCA(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
         """Scores on the kept components. Source terms need `nocenter=True`."""
-        rows = as_new_rows(X, self.n_variables, self.variable_names)
-        return project(rows, self._center(nocenter), self.linear_maps(self._kept)[0]).result()
+        center = self._center(nocenter)
+        rows = as_new_rows(X, self.n_variables, self.variable_names, center)
+        return project(rows, center, self.linear_maps(self._kept)[0]).result()
 
     @dispatched
     def reconstruct(self, scores: ArrayLike, nocenter: bool = False) -> Array:
@@ -185,7 +186,7 @@ class PCA(ReadOnly):
 
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
-        rows = as_new_rows(X, self.n_variables, self.variable_names)
+        rows = as_new_rows(X, self.n_variables, self.variable_names, self._scaling.center)
         summary, maps = moments(rows), (matrix.T.copy() for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
         unit = unit_of(np.where(summary.std > 0, summary.std, size))
