@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import naive
-from flamefold import PCA, karhunen_loeve
+from flamefold import PCA, PreProcessing, karhunen_loeve
 from flamefold.combustion import reconstruction_quality
 from samples import correlated
 
@@ -172,7 +172,8 @@ def test_source_terms_are_never_centred(names):
     X = correlated(50, 3)
     states, sources = pd.DataFrame(X, columns=["T", "Y_H2", "Y_S"]), pd.DataFrame(X, columns=names)
     pca, uncentred = PCA(states), PCA(states, nocenter=True)
-    for call in (pca.transform, pca.calculate_r2, partial(reconstruction_quality, pca)):
+    quality, scale = partial(reconstruction_quality, pca), PreProcessing(states, "auto").transform
+    for call in (pca.transform, pca.calculate_r2, quality, scale):
         with pytest.raises(ValueError, match=r"source terms .*nocenter=True"):
             call(sources)
     assert_allclose(uncentred.transform(sources), uncentred.transform(X))

@@ -110,7 +110,8 @@ class PreProcessing(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike) -> Array:
         """Drop the same columns from new rows, and centre and scale the rest as before."""
-        rows = as_new_rows(X, len(self.idx_removed) + len(self.idx_retained), self._names)
+        width = len(self.idx_removed) + len(self.idx_retained)
+        rows = as_new_rows(X, width, self._names, self._scaling.center)
         kept = take_columns(rows, np.array(self.idx_retained))
         return self._scaling.apply(kept).result()
 
