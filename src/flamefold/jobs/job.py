@@ -54,6 +54,10 @@ class Job:
         self._summarised: tuple[list[str], Moments] | None = None
         self._lent: dict[str, Sequence[str]] = {}
 
+    @property
+    def applies_model(self) -> bool:
+        return self._saved is not None
+
     def fitted(self, fit: Callable[[], State]) -> State:
         """What the step fits: now, or in the run whose model is being applied."""
         state = self.fits[-1][1]
