@@ -235,3 +235,21 @@ def test_an_input_without_rows_is_inspected_but_not_run(job, tmp_path):
     assert [(c["name"], c["missing"]) for c in jobs.inspect(path)] == [("T", 0), ("H2", 0)]
     with pytest.raises(ValueError, match=r"header\.csv: holds no rows"):
         job(on=path)
+
+
+def test_apply_tells_how_well_the_components_fit_the_new_rows(job, few):
+    def table(X):
+        return io.Table.from_columns(dict(zip(few.names, X.T, strict=True))).keep("T,H2,O2,OH,H")
+
+    old, new = table(few.X), table(few.X[few.X[:, 0] > 1500])
+    fitted = job({"do": "PCA", "n_components": 2}, on=old)
+    pca, X = flamefold.PCA(old.matrix()[:], "std", 2), new.matrix()[:]
+    errors = (pca.reconstruct(pca.transform(X)) - X) / pca.X_scale
+    r2 = 1 - np.mean(errors**2) / np.mean(X.var(axis=0) / pca.X_scale**2)
+    step, same, single = (
+        job(model=fitted, on=rows).summary["steps"][0] for rows in (new, old, new.slice(0, 1))
+    )
+    assert step["overall_r2"] == pytest.approx(r2)
+    assert step["message"].startswith(f"these rows have an R² of {r2:.3f}; in the fitted data, ")
+    assert same["overall_r2"] == pytest.approx(pca.L[:2].sum())
+    assert single["overall_r2"] is None

@@ -1,5 +1,6 @@
 """Principal component analysis of centred and scaled data."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -187,11 +188,22 @@ class PCA(ReadOnly):
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
         rows = as_new_rows(X, self.n_variables, self.variable_names, self._scaling.center)
+        return rows.caller.copy(r_squared(*self._errors(rows))[0])
+
+    def _errors(self, rows: Rows) -> tuple[np.ndarray, Moments, np.ndarray]:
+        """The squared errors of the rebuilt rows, the rows' moments, and the errors' units."""
         summary, maps = moments(rows), (matrix.T.copy() for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
         unit = unit_of(np.where(summary.std > 0, summary.std, size))
-        squares = rows.reduce(_squared_errors, self._scaling.center, *maps, unit)
-        return rows.caller.copy(r_squared(squares, summary, unit)[0])
+        return rows.reduce(_squared_errors, self._scaling.center, *maps, unit), summary, unit
+
+    def _overall_r2(self, rows: Rows) -> float | None:
+        """R² of all the scaled variables together, or None if the rows do not vary."""
+        squares, summary, unit = self._errors(rows)
+        error = r_squared(squares, summary, unit)[1] / unit / self._scaling.scale
+        spread = math.hypot(*summary.std / self._scaling.scale)
+        ratio = math.hypot(*error) / spread if spread else None
+        return None if ratio is None else 1 - ratio * ratio
 
     def _state(self) -> dict[str, Any]:
         return {

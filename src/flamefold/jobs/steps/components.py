@@ -64,8 +64,13 @@ def pca(
     shares = fitted.L[:kept]
     each = f" ({', '.join(f'{share:.1%}' for share in shares)})" * (1 < kept <= 10)
     count = f"{kept} component{'s' * (kept > 1)}"
+    found: Findings = {"message": f"{shares.sum():.1%} of the variance is in {count}{each}"}
+    if job.applies_model:
+        r2 = fitted._overall_r2(job.rows(columns))
+        here = "these rows do not vary" if r2 is None else f"these rows have an R² of {r2:.3f}"
+        found = {"message": f"{here}; in the fitted data, {found['message']}", "overall_r2": r2}
     return {
-        "message": f"{shares.sum():.1%} of the variance is in {count}{each}",
+        **found,
         "columns": columns,
         "eigenvalues": fitted.eigenvalues,
         "explained_variance": fitted.L,
