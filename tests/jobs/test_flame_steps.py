@@ -71,3 +71,11 @@ def test_new_rows_are_scored_against_the_fitted_ones(job, source):
     table, X, Y = job(model=fitted, on=new).table, old.matrix()[:], new.matrix()[:]
     assert_allclose(table["mahalanobis"], ff.MahalanobisScorer(X).score(Y))
     assert_allclose(table["training_distance"], np.sort(cdist(Y, X))[:, 2], atol=1e-14)
+
+
+def test_a_skipped_physical_check_is_noted(job):
+    steps = {"do": "PCA", "columns": "T,H2,O2"}, {"do": "reconstruction_quality"}
+    [note] = job(*steps).summary["notes"]
+    assert "not checked for unphysical mass fractions" in note
+    named = job(steps[0], steps[1] | {"mass_fractions": "H2,O2"}).summary
+    assert (named["notes"], len(named["steps"][1]["negative"])) == ([], 3)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from flamefold import combustion
+from flamefold._engine import warn
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import (
@@ -72,6 +73,11 @@ def reconstruction_quality(
     fractions = [place for place, column in enumerate(columns) if column in named]
     if mass_fractions and not fractions:
         raise ValueError("mass_fractions: none of them is a column of the PCA")
+    if not fractions:
+        warn(
+            "no column of the PCA is named Y_*, so the rebuilt rows were not checked for "
+            "unphysical mass fractions; name those columns with the option mass_fractions"
+        )
     quality = combustion.reconstruction_quality(
         pca,
         job.rows(columns, summarised=True),
