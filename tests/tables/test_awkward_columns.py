@@ -51,3 +51,13 @@ def test_numbers_that_are_python_objects(kind):
         "a": [1, 2, 3],
         "b": [3, 4, 2],
     }
+
+
+def test_clipping_never_makes_a_column_constant():
+    frame = pd.DataFrame({"OH": np.r_[np.zeros(970), 1:31], "T": np.arange(1000.0)})
+    with pytest.warns(UserWarning, match="'OH': both percentiles are 0"):
+        clipped = tables.ClipOutliers().fit_transform(frame)
+    assert clipped["OH"].equals(frame["OH"])
+    assert clipped["T"].max() == pytest.approx(949.05)
+    with pytest.raises(ValueError, match="would become constant"):
+        tables.ClipOutliers(liberal=False).fit(frame)

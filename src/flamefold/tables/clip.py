@@ -12,8 +12,15 @@ from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
 
+def _varies(frame: Frame, name: str) -> bool:
+    return not too_few_values(frame.matrix([name]), 2)[0]
+
+
 class ClipOutliers(Transformation):
     """Replace the values beyond two percentiles of a numerical column with those percentiles.
+
+    A column that this would make constant, such as a radical that is zero in most rows, cannot be
+    transformed.
 
     Args:
         lower_percent, upper_percent: The percentiles, of the values present.
@@ -55,6 +62,8 @@ class ClipOutliers(Transformation):
                 self._skip(name, f"it has fewer than min_values={fewest} distinct values")
             elif not all(map(math.isfinite, limits)):
                 self._skip(name, "one of its percentiles is infinite")
+            elif low < high and limits[0] == limits[1] and _varies(frame, name):
+                self._skip(name, f"both percentiles are {limits[0]:g}, so it would become constant")
             else:
                 lower[name], upper[name] = limits
         return {"lower": lower, "upper": upper}
