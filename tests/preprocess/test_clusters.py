@@ -13,7 +13,10 @@ from flamefold import (
 from samples import correlated
 
 
-@pytest.mark.parametrize("labels", [[0, 1, 2], [1.0, 4.0, 9.0], [-5, 7, 2**60]])
+HASHES = np.array([7, 2**63, 2**64 - 1], np.uint64)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [1.0, 4.0, 9.0], [-5, 7, 2**60], HASHES])
 def test_clusters_are_listed_in_the_order_of_their_labels(on, labels):
     X, order = correlated(100, 3), np.random.default_rng(0).integers(0, 3, 100)
     idx, members = np.array(labels)[order, None], [np.flatnonzero(order == i) for i in range(3)]
@@ -84,3 +87,10 @@ def test_flipping_leaves_the_other_labels(keys):
     idx[1234] = 77
     changes = dict(zip(keys, [*keys[1:], -(2**63)], strict=True))
     assert flip_clusters(idx, changes).tolist() == [changes.get(i, i) for i in idx.tolist()]
+
+
+def test_labels_beyond_int64_keep_their_values(on):
+    idx = np.repeat(HASHES, [50, 40, 10])  # Some blocks hold only the small label.
+    assert on(get_populations)(idx) == [50, 40, 10]
+    flipped = on(flip_clusters)(idx, {7: 2**63 + 1, 2**63: 0})
+    assert flipped.tolist() == [2**63 + 1] * 50 + [0] * 40 + [2**64 - 1] * 10

@@ -146,10 +146,18 @@ def _require_whole(block: Array, first_row: int, name: str) -> int:
 
 
 def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> Rows:
-    """A vector of labels or of row numbers, which may be given as whole-valued floats."""
+    """A vector of labels or of row numbers, which may be given as whole-valued floats.
+
+    Its blocks are int64, or uint64 if some value needs that.
+    """
     vector = as_vector(values, name, length=length)
-    if numpy_dtype(vector.data).kind == "f":
+    given = numpy_dtype(vector.data)
+    if given.kind == "f":
         vector.reduce(_require_whole, FIRST_ROW, name)
+    if (given.kind, given.itemsize) == ("u", 8):
+        unsigned = replace(vector, dtype=np.dtype(np.uint64))
+        if extremes(unsigned).maximum >= 2**63:
+            return unsigned
     return replace(vector, dtype=np.dtype(np.int64))
 
 

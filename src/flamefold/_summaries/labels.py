@@ -28,7 +28,7 @@ SMALL = 2**16  # Labels from 0 up to this index a table; others are searched for
 
 def _count(block: Array) -> Counts:
     low, high = span_of(block)
-    if low >= 0 and high < SMALL:
+    if low >= 0 and high < SMALL and numpy_dtype(block) != np.uint64:
         counts = count_labels(block, int(high) + 1)
         present = counts.nonzero()[0]
         return Counts(present, counts[present])
@@ -47,7 +47,7 @@ def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) 
 def relabel(labels: Rows, old: np.ndarray, new: np.ndarray, out: Array = None) -> Rows:
     """`new[i]` for `old[i]`, in `out` or a copy, where `old` lists all the labels in order."""
     if old[0] < 0 or old[-1] >= SMALL:
-        return labels.map(_relabel, old, new, out=out)
+        return labels.map(_relabel, old, new, out=out, dtype=new.dtype)
     table = np.zeros(old[-1] + 1, np.int64)
     table[old] = new
     return labels.map(_relabel, None, table, out=out, fewest=CHEAP // 4)

@@ -47,12 +47,13 @@ def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
     if not isinstance(dictionary, Mapping):
         raise ValueError("dictionary must be a dict from old labels to new ones.")
     keys = [integer("A key of dictionary", key) for key in dictionary]
+    limits = np.iinfo(labels.dtype)
     values = [
-        integer("A value of dictionary", value, -(2**63), 2**63 - 1)
+        integer("A value of dictionary", value, limits.min, limits.max)
         for value in dictionary.values()
     ]
     if len(keys) <= FEW and _seen_at_a_glance(labels, keys):
-        changes = np.array([keys, values], np.int64)
+        changes = np.array([keys, values], labels.dtype)
         return labels.map(swap_labels, *changes, fewest=CHEAP // 4).result()
     old = census(labels).values
     new = dict(zip(old.tolist(), old.tolist(), strict=True))
@@ -61,7 +62,7 @@ def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
             f"dictionary has the key {strange[0]}, but its keys must be labels in idx."
         )
     new.update(zip(keys, values, strict=True))
-    return relabel(labels, old, np.array(list(new.values()))).result()
+    return relabel(labels, old, np.array(list(new.values()), labels.dtype)).result()
 
 
 @dispatched

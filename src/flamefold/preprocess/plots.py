@@ -53,7 +53,7 @@ class _Clustered:
             )
         length = len(self.labels)
         self.vectors = [as_vector(v, name, length=length) for name, v in coordinates.items()]
-        self.names = (found.values + (not from_zero)).tolist()
+        self.names = [label + (not from_zero) for label in found.values.tolist()]
 
     def drawing(
         self,
