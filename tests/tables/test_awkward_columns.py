@@ -61,3 +61,27 @@ def test_clipping_never_makes_a_column_constant():
     assert clipped["T"].max() == pytest.approx(949.05)
     with pytest.raises(ValueError, match="would become constant"):
         tables.ClipOutliers(liberal=False).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("type", "values"),
+    [
+        (pa.string_view(), ["a", "b", "c", "d"]),
+        (pa.binary_view(), [b"a", b"b", b"c", b"d"]),
+        (pa.list_(pa.string_view()), [["a"], ["b"], [], ["d", "e"]]),
+    ],
+)
+def test_rows_are_removed_beside_a_column_of_views(type, values):
+    table = pa.table({"T": [1.0, None, 3.0, 4.0], "case": pa.array(values, type)})
+    kept = tables.ReplaceMissing("remove").fit_transform(table)
+    assert kept.to_pydict() == {"T": [1, 3, 4], "case": [values[0], *values[2:]]}
+    assert kept.schema == table.schema
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    kept = tables.ReplaceMissing("remove").fit_transform(frame)
+    assert kept["T"].to_dict() == {0: 1, 2: 3, 3: 4}
+    assert pa.array(kept["case"]).to_pylist() == [values[0], *values[2:]]
+
+
+def test_gaps_in_binary_views_are_filled():
+    table = pa.table({"case": pa.array([b"a", None], pa.binary_view())})
+    assert tables.ReplaceMissing().fit_transform(table).to_pydict() == {"case": [b"a", b"a"]}

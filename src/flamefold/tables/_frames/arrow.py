@@ -10,6 +10,9 @@ import pyarrow as pa
 from flamefold._engine import count_labels
 from flamefold.tables._frames.frame import CODES, Kind
 
+#: Arrow has no `take` for its view types.
+WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
 
 def _is_missing(value: Any) -> bool:
     return value is None or value != value
@@ -76,5 +79,4 @@ class Encoded(NamedTuple):
             return pa.DictionaryArray.from_arrays(
                 places, pa.array(known + added, type), ordered=ordered
             )
-        type = pa.large_string() if type == pa.string_view() else type  # Views have no `take`.
-        return pa.array(known + added, type).take(places)
+        return pa.array(known + added, WITHOUT_VIEWS.get(type, type)).take(places)

@@ -15,7 +15,7 @@ from flamefold._summaries.present import present_quantiles
 from flamefold.tables._frames.arrow import Encoded
 from flamefold.tables._frames.columns import Columns
 from flamefold.tables._frames.frame import CODES, Column, Editable, Kind
-from flamefold.tables._frames.native import assemble
+from flamefold.tables._frames.native import assemble, take_rows
 from flamefold.tables._frames.numbers import AnyRows, Numbers
 
 
@@ -121,7 +121,7 @@ class DataFrame(Editable):
         labels = [self._columns.labels.get(name, name) for name in columns]
         table = assemble(list(zip(labels, columns.values(), strict=True)), self._columns.table)
         if keep is not None:
-            table = nw.from_native(table)[np.flatnonzero(keep.on_host())].to_native()
+            table = take_rows(nw.from_native(table), np.flatnonzero(keep.on_host()))
         if not self._is_batch:
             return table
         arrays = [column.combine_chunks() for column in table.columns]

@@ -92,3 +92,27 @@ def assemble(columns: Sequence[tuple[Any, Any]], like: nw.DataFrame[Any]) -> Any
     if like.implementation.is_polars():
         return reduce(library.DataFrame.hstack, parts)
     return parts[0] if len(parts) == 1 else library.concat(parts, axis=1)
+
+
+def take_rows(table: nw.DataFrame[Any], rows: np.ndarray) -> Any:
+    """The native table of the rows with these ascending numbers."""
+    try:
+        return table[rows].to_native()
+    except pa.ArrowNotImplementedError:
+        columns = [(series.name, _take_values(series, rows)) for series in table.iter_columns()]
+        return assemble(columns, table.drop(table.columns)[rows])
+
+
+def _take_values(series: nw.Series[Any], rows: np.ndarray) -> Any:
+    """Arrow cannot pick from some types, such as `string_view`, but it can slice any."""
+    try:
+        return series[rows]
+    except pa.ArrowNotImplementedError:
+        values = pa.chunked_array([series.to_arrow()]).combine_chunks()
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        slices = [values[run[0] : run[-1] + 1] for run in runs if len(run)]
+        taken = pa.concat_arrays(slices or [values[:0]])
+    if series.implementation.is_pyarrow():
+        return taken
+    pd, own = series.implementation.to_native_namespace(), series.to_native()
+    return nw.from_native(pd.Series(taken, own.index[rows], own.dtype), series_only=True)
