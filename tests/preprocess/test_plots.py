@@ -83,3 +83,9 @@ def test_many_rows_make_a_small_file_that_keeps_a_rare_cluster(tmp_path):
     assert_array_equal(rare.get_offsets(), [[x[1234], y[1234]]])
     assert len(common.get_offsets()) < 100_000
     assert (tmp_path / "a.pdf").stat().st_size < 2e6
+
+
+@pytest.mark.parametrize("option", [{"save_filename": 1}, {"ax": 1}, {"markerscale": "large"}])
+def test_an_option_of_the_wrong_kind_is_named(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
+        plot_2d_clustering(X, Y, IDX, **option)

@@ -24,7 +24,8 @@ def new_axes(
 
         given = plt.subplots(1, count, figsize=size, layout="constrained", subplot_kw=options)[1]
     axes = list(np.ravel(given))
-    if len(axes) != count or (options and not hasattr(axes[0], "set_zlabel")):
+    needed = "set_zlabel" if options else "scatter"
+    if len(axes) != count or not all(hasattr(ax, needed) for ax in axes):
         raise ValueError(f"ax must be {count} Matplotlib axes{' in 3-D' * bool(options)}.")
     return axes
 
@@ -90,5 +91,7 @@ def finish(ax: Axes, save_filename: FileName | None) -> Any:
     import matplotlib.pyplot as plt
 
     if save_filename is not None:
+        if not (isinstance(save_filename, str | os.PathLike) or hasattr(save_filename, "write")):
+            raise ValueError(f"save_filename must be a path or a file, not {save_filename!r}.")
         ax.get_figure(root=True).savefig(save_filename, dpi=150)
     return plt

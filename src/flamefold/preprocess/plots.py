@@ -107,6 +107,8 @@ def plot_2d_clustering(
     `clean` draws the points alone. `alphas` has each cluster's opacity, `s` is the markers' area,
     and `markerscale` multiplies their size in the legend.
     """
+    if markerscale is not None:
+        markerscale = number("markerscale", markerscale, 0)
     draw = _Clustered(idx, first_cluster_index_zero, x=x, y=y).drawing(
         color_map, None, alphas, s, markerscale=markerscale, legend=legend and not clean
     )
