@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from flamefold import DataSampler, weighted_sample
+from flamefold import DataSampler, representative_sample_size, weighted_sample
 from libraries import blocks_of
 
 IDX = np.random.default_rng(0).permutation(np.repeat([3, 5, 9], [60, 30, 10]))
@@ -109,7 +109,7 @@ def test_a_rare_cluster_does_not_vanish_in_silence():
         (lambda s: s.random(101), "perc must be a finite number at least 0 and at most 100"),
         (lambda s: s.random(10, 3), "test_selection_option"),
         (lambda s: s.manual({3: 1, 5: 1, 9: 1}), "one key for each cluster from 0 to 2"),
-        (lambda s: setattr(s, "random_seed", -1), "random_seed"),
+        (lambda s: setattr(s, "random_seed", 0.5), "random_seed"),
     ],
 )
 def test_bad_requests(call, message):
@@ -152,3 +152,17 @@ def test_each_weighted_draw_is_proportional_to_the_weights_left():
     pairs = list(itertools.combinations(range(4), 2))
     expected = [draws * p[a] * p[b] * (1 / (1 - p[a]) + 1 / (1 - p[b])) for a, b in pairs]
     assert stats.chisquare([seen[pair] for pair in pairs], expected).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda seed: DataSampler(IDX, random_seed=seed).percentage(30)[0],
+        lambda seed: weighted_sample(IDX, 30, seed),
+        lambda seed: representative_sample_size(IDX, [30], [1], random_seed=seed)[2],
+    ],
+)
+def test_a_negative_seed_is_a_seed_of_its_own(draw):
+    assert_array_equal(draw(-1), draw(-1))
+    assert not np.array_equal(draw(-1), draw(1))
+    assert DataSampler(IDX, random_seed=-1).random_seed == -1

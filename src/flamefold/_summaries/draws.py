@@ -23,12 +23,11 @@ KEYS = 2**62  # Keys run from 0 up to this.
 
 
 def as_seed(seed: int | None, name: str = "random_seed") -> int:
-    """A seed checked, or a fresh one for None."""
-    return (
-        int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
-        if seed is None
-        else integer(name, seed, 0)
-    )
+    """A seed that NumPy takes, or a fresh one for None. A negative one counts down from 2⁶⁴."""
+    if seed is None:
+        return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
+    seed = integer(name, seed)
+    return seed % 2**64 if seed < 0 else seed
 
 
 @accelerated

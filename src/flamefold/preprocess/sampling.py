@@ -97,7 +97,7 @@ class DataSampler:
 
     @random_seed.setter
     def random_seed(self, seed: int | None) -> None:
-        self._seed = None if seed is None else as_seed(seed)
+        self._seed = None if seed is None else integer("random_seed", seed)
 
     def number(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
         """The same number of rows from each cluster, `perc` percent of all rows in total.
