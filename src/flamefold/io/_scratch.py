@@ -1,6 +1,8 @@
 """Room for decoded data: memory while the allowance lasts, then memory-mapped files."""
 
+import mmap
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -38,10 +40,12 @@ class Scratch:
             return fits
 
     def spill(self, write: Callable[[IO[bytes]], object]) -> pa.Buffer:
-        """Map what `write` puts in a file. The file loses its name at once, so none is left."""
+        """Map what `write` puts in a file. The file is deleted at once, so none is left."""
         with tempfile.NamedTemporaryFile(dir=self._folder, prefix=".flamefold-") as file:
             write(file)
             file.flush()
+            if sys.platform == "win32":  # It cannot open the file again, and has handles to spare.
+                return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             return map_file(file.name)
 
     def join(self, pieces: Iterator[Any]) -> pa.Buffer:
