@@ -1,5 +1,7 @@
 """Mistakes in a recipe are found before any work."""
 
+from unittest.mock import Mock, patch
+
 import pytest
 
 from flamefold import io, jobs
@@ -95,6 +97,22 @@ def test_the_default_memory_honours_an_enclosing_cgroup(tmp_path, line, file):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert default_memory(tmp_path) == 200_000_000
+
+
+@pytest.mark.parametrize(
+    ("variables", "mebibytes"),
+    [
+        ({}, 8000),
+        ({"SLURM_MEM_PER_NODE": "1000"}, 500),
+        ({"SLURM_MEM_PER_NODE": "0"}, 8000),
+        ({"SLURM_MEM_PER_CPU": "300", "SLURM_CPUS_ON_NODE": "4"}, 600),
+    ],
+)
+def test_the_default_memory_honours_slurm(tmp_path, monkeypatch, variables, mebibytes):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(total=16_000 * 2**20))
+    monkeypatch.delattr("os.sysconf", raising=False)  # as on Windows
+    with patch.dict("os.environ", variables, clear=True):
+        assert default_memory(tmp_path) == mebibytes * 2**20
 
 
 def test_text_in_place_of_numbers_is_refused_before_any_step(tmp_path, monkeypatch):

@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 SHARE = 0.5  # of what is allowed; the rest is for Python, the libraries and the files' pages
 SMALLEST = 64 * 10**6
 THREAD_BYTES = 64 * 10**6  # a thread's blocks and their temporaries
-UNKNOWN = 4 * 2**30
 
 
 def parse_size(size: str | int) -> int:
@@ -22,11 +23,21 @@ def parse_size(size: str | int) -> int:
     raise ValueError(f"--memory must be a size of at least 64MB, such as 4GB, not {size!r}")
 
 
+def _slurm_limits() -> list[int]:
+    """Slurm gives sizes in MiB, where 0 means the whole node."""
+
+    def count(name: str) -> int:
+        text = os.environ.get(name, "")
+        return int(text) if text.isdecimal() else 0
+
+    cpus = count("SLURM_CPUS_ON_NODE") or count("SLURM_CPUS_PER_TASK") or 1
+    sizes = count("SLURM_MEM_PER_NODE"), count("SLURM_MEM_PER_CPU") * cpus
+    return [size * 2**20 for size in sizes if size]
+
+
 def default_memory(root: Path = Path("/")) -> int:
-    """A share of the machine's memory, or of the tightest limit of any cgroup around this one."""
-    limits, groups = [], root / "proc/self/cgroup"
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    """A share of the least that the machine, Slurm and any cgroup around this one allow."""
+    limits, groups = [psutil.virtual_memory().total, *_slurm_limits()], root / "proc/self/cgroup"
     for line in groups.read_text().splitlines() if groups.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
@@ -37,7 +48,7 @@ def default_memory(root: Path = Path("/")) -> int:
                 limits.append(
                     int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
                 )
-    return int(SHARE * min(limits, default=UNKNOWN))
+    return int(SHARE * min(limits))
 
 
 def bytes_needed(rows: int, made: int, widest: int) -> int:
