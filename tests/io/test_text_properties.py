@@ -88,13 +88,13 @@ def test_numbers_are_read_exactly_in_any_dress(path, rows, marks, title, end):
     np.testing.assert_array_equal(table.matrix()[:], rows)
 
 
-words = st.lists(st.sampled_from([*"=+-@'\",;| \t\n#1.é", "T"]), min_size=1, max_size=4).map(
+words = st.lists(st.sampled_from("=+-@'\",;| \t\n\r\xa0\ufeff#1.éT"), min_size=1, max_size=4).map(
     "".join
 )
 
 
 @seeded
-@given(words.filter(lambda name: name == name.strip()), st.lists(words, min_size=1, max_size=3))
+@given(words, st.lists(words, min_size=1, max_size=3))
 def test_text_survives_csv(path, name, texts):
     texts = [text + "x" * text.isspace() for text in texts]
     table = Table.from_columns({name: texts, "value": np.arange(len(texts), dtype=float)})

@@ -198,3 +198,11 @@ def test_a_flipped_bit_is_refused_if_the_file_has_checksums(tmp_path, name, save
     path.write_bytes(path.read_bytes().replace(T[1333].tobytes(), (T[1333] / 2).tobytes()))
     with pytest.raises(ValueError, match=rf"{name}: .* damaged"):
         read(path).matrix()[:10]
+
+
+def test_carriage_returns_and_blanks_around_names_survive_csv(tmp_path):
+    table = Table.from_columns({"a\nb": ["x\ry", "x\r\ny"], " T ": [1.5, 2.5], "T": [1, 2]})
+    write(table, path := tmp_path / "a.csv")
+    assert read(path).batch().equals(table.batch())
+    path.write_bytes(b'T , "Y",case\r\n1.5,2,"x\r\ny"\r\n')
+    assert read(path).batch().to_pylist() == [{"T": 1.5, "Y": 2, "case": "x\ny"}]

@@ -16,6 +16,7 @@ from flamefold.io._limits import LONGEST_LINE, SWAPPED
 
 BLOCK_SIZE = 2**19  # characters, few enough to be parsed in the cache
 BLANKS = " "  # as a delimiter, stands for any run of spaces and tabs
+CARRIAGE_RETURN = "\0"  # stands in for one, which `csv` would take for the end of a line
 PACKED = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 
 
@@ -44,7 +45,7 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
     remedy = "name its encoding with --encoding (such as cp1252 or utf-16)"
     with reading(path, "text"), pa.input_stream(path.open("rb"), PACKED.get(path.suffix)) as stream:
         try:
-            file = io.TextIOWrapper(stream, encoding or "utf-8")
+            file = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
         except LookupError:
             raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
         line = 1
@@ -80,7 +81,25 @@ def _whole_rows(file: io.TextIOWrapper, path: Path) -> str:
     while quotes % 2 and len(lines) < 10_000 and (line := next_line()):
         lines.append(line)
         quotes += line.count('"')
-    return "".join(lines)
+    return _with_line_feeds("".join(lines))
+
+
+def _with_line_feeds(text: str) -> str:
+    """Where rows end in bare line feeds, a carriage return within quotes is part of a value."""
+    if "\r" not in text:
+        return text
+    if '"' in text and not text.endswith("\r\n"):
+        pieces = text.split('"')
+        unquoted = "".join(pieces[::2])
+        if len(pieces) % 2 and "\n" in unquoted and "\r" not in unquoted:
+            return text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def _recorded(lines: Iterator[str], record: list[str]) -> Iterator[str]:
+    for line in lines:
+        record.append(line)
+        yield line
 
 
 def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Iterator[Record]:
@@ -96,17 +115,20 @@ def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Itera
         plain = text.replace("\t", " ").strip(" ") if delimiter == BLANKS else text
         if '"' in text:
             comment = re.match(r"\s*#[\s#]", text)  # whose quotes need not pair up
-            rest = () if comment else (line for _, line in lines)
+            further: list[str] = []
+            rest = () if comment else _recorded((line for _, line in lines), further)
+            record = itertools.chain([plain if comment else plain + "\n"], rest)
             reader = csv.reader(
-                itertools.chain([plain if comment else plain + "\n"], rest),
+                (line.replace("\r", CARRIAGE_RETURN) for line in record),
                 delimiter=delimiter,
                 skipinitialspace=True,
                 strict=strict and not comment,
             )
             try:
-                fields = next(reader)
+                fields = [field.replace(CARRIAGE_RETURN, "\r") for field in next(reader)]
             except csv.Error:
                 raise csv.Error(number) from None
+            text = "".join([text, "\n", *further]).removesuffix("\n")
         elif delimiter == BLANKS:
             fields = [field for field in plain.split(" ") if field]
         else:

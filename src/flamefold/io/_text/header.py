@@ -19,12 +19,12 @@ def column_names(
     options: Options,
 ) -> tuple[list[str], list[Record]]:
     """The columns' names (empty where the header has none), and the title lines."""
-    names, titles = None, above
+    names, titles, header = None, above, ""
     if comments and (not above or comments[-1].line > above[-1].line):
         names = _commented_names(comments, delimiter, width)
     if above and 2 * _filled(above[-1]) >= width:  # a shorter line is a title
         if own := _split_names(above[-1], delimiter, width, rows):
-            names, titles = own, above[:-1]
+            names, titles, header = own, above[:-1], above[-1].text
             if titles:
                 _check_one_header(path, titles[-1], above[-1])
         elif not names:
@@ -44,10 +44,17 @@ def column_names(
         return [*options.names, ""][:width], titles
     if not names:
         return [*numbered(width - 1), f"X{width}" * any(row.fields[-1] for row in rows)], titles
-    names = [re.sub(*UNGUARD, name.strip()) if "'" in name else name.strip() for name in names]
+    names = [_bare(name, header) for name in names]
     filled = (name or f"X{index + 1}" for index, name in enumerate(names))
     check_distinct(filled, path, "rename one, or give all names with --names")
     return names, titles
+
+
+def _bare(name: str, header: str) -> str:
+    """A name without a guarding apostrophe, and without blanks around it unless it is in quotes."""
+    if name != name.strip() and '"{}"'.format(name.replace('"', '""')) not in header:
+        name = name.strip()
+    return re.sub(*UNGUARD, name, flags=re.ASCII) if "'" in name else name  # as Arrow matches
 
 
 def ragged(path: Path, record: Record, width: int, remedy: str) -> ValueError:

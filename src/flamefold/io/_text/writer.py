@@ -17,6 +17,7 @@ from flamefold.io._text.spelling import GUARD
 
 #: Gives one text for each row from a start to a stop.
 Formatter = Callable[[int, int], pa.Array]
+NEEDS_QUOTES = r'(?s)^([#\x{feff}].*|.*[\pZ\p{Cc}",;|].*)$'  # \pZ and \p{Cc} hold all the blanks.
 NOT_FINITE = np.array([b"", b"nan", b"inf", b"-inf"], object)
 
 
@@ -88,5 +89,5 @@ def _text(values: pa.Array) -> pa.Array:
     """Text that no spreadsheet runs as a formula, in quotes where a reader needs them."""
     distinct = values.dictionary_encode()
     texts = pc.replace_substring(pc.replace_substring_regex(distinct.dictionary, *GUARD), '"', '""')
-    texts = pc.replace_substring_regex(texts, r'(?s)^(#.*|.*[\s",;|].*)$', r'"\1"')
+    texts = pc.replace_substring_regex(texts, NEEDS_QUOTES, r'"\1"')
     return texts.take(distinct.indices)
