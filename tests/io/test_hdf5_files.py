@@ -88,3 +88,12 @@ def test_a_variable_of_another_shape_is_named(tmp_path):
     path = save(tmp_path / "a.h5", T=np.ones((4, 4, 4)), p=np.ones((4, 4, 4)), u=np.ones((5, 4, 4)))
     with pytest.raises(ValueError, match=r"a\.h5: 'u' has shape \(5, 4, 4\)"):
         read(path)
+
+
+@pytest.mark.parametrize("dtype", [h5py.string_dtype(), "S3"])
+def test_a_matrix_of_text(tmp_path, dtype):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["X"] = np.ones((3, 2))
+        file.create_dataset("tag", data=[["a", "bb"], ["", "c"], ["ddd", "e"]], dtype=dtype)
+    found = read(tmp_path / "a.h5").batch(1, 3, "tag_2,tag_1").to_pydict()
+    assert found == {"tag_2": ["c", "e"], "tag_1": ["", "ddd"]}

@@ -2,6 +2,8 @@ import csv
 import datetime
 import decimal
 import errno
+import pickle
+import tracemalloc
 
 import h5py
 import numpy as np
@@ -206,3 +208,31 @@ def test_carriage_returns_and_blanks_around_names_survive_csv(tmp_path):
     assert read(path).batch().equals(table.batch())
     path.write_bytes(b'T , "Y",case\r\n1.5,2,"x\r\ny"\r\n')
     assert read(path).batch().to_pylist() == [{"T": 1.5, "Y": 2, "case": "x\ny"}]
+
+
+def test_a_name_too_long_for_npz_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="65,000 bytes"):
+        write(Table.from_columns({"T" * 70_000: [1.5]}), tmp_path / "a.npz")
+    assert not list(tmp_path.iterdir())
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+@pytest.mark.parametrize("memory", [0, 2**28])
+def test_one_long_value_does_not_pad_the_others(tmp_path, suffix, memory):
+    notes = ["é" * 500, None, "", *map(str, range(140_000))]  # Padded, they would take 280 MB.
+    table, path = Table.from_columns({"note": notes}), tmp_path / f"a{suffix}"
+    write(table, path)
+    assert path.stat().st_size < 10**7
+    again = read(path, memory=memory, scratch=tmp_path)
+    assert peak_bytes(lambda: again.batch(0, 10)) < 5 * 10**7
+    assert again.batch().equals(table.batch())
+    assert pickle.loads(pickle.dumps(again)).batch(1, 5).equals(table.batch(1, 5))

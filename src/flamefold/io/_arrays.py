@@ -14,8 +14,9 @@ from flamefold.io._convert import Array, arrow_type, is_numeric
 from flamefold.io._errors import listing
 from flamefold.io._limits import check_width
 from flamefold.io._names import check_count, check_distinct, numbered
+from flamefold.io._packed_text import TextStore
 from flamefold.io._stacked import stacked
-from flamefold.io._stores import ArrayStore, Column, Lazy
+from flamefold.io._stores import ArrayStore, Column, Lazy, Store
 from flamefold.io._table import Origin, Table
 
 Shape = tuple[int, ...]
@@ -28,7 +29,7 @@ class Stored:
 
     shape: Shape
     dtype: np.dtype[Any]
-    slabs: Sequence[tuple[int, Callable[[], Array]]]
+    slabs: Sequence[tuple[int, Callable[[], Any]]]
 
     @property
     def size(self) -> int:
@@ -46,10 +47,25 @@ class Stored:
         width = math.prod(self.shape[len(rows) :] + dtype.shape)
         check_width(width, place)
         parts = [
-            ArrayStore(load, (length * math.prod(rows[1:]), width), type, field).columns()
+            self._store(load, (length * math.prod(rows[1:]), width), type, field).columns()
             for length, load in self.slabs
         ]
         return stacked(parts, [type] * width)
+
+    def _store(self, load: Any, shape: tuple[int, int], type: pa.DataType, field: Any) -> Store:
+        return ArrayStore(load, shape, type, field)
+
+
+class StoredText(Stored):
+    """An array of text, whose slabs load as `PackedText`."""
+
+    def value(self) -> Any:
+        slabs = [load() for _, load in self.slabs]
+        texts = pa.concat_arrays([slab.values(0, len(slab.offsets) - 1) for slab in slabs])
+        return np.array(texts.to_pylist(), object).reshape(self.shape).tolist()
+
+    def _store(self, load: Any, shape: tuple[int, int], type: pa.DataType, field: Any) -> Store:
+        return TextStore(load, shape)
 
 
 def in_buffer(

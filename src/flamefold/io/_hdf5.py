@@ -13,16 +13,18 @@ import h5py
 import numpy as np
 
 from flamefold.io import _manifest
-from flamefold.io._arrays import Stored, in_buffer, plain, tabulate, take_names
-from flamefold.io._convert import Array
+from flamefold.io._arrays import Stored, StoredText, in_buffer, plain, tabulate, take_names
+from flamefold.io._convert import Array, text_array
 from flamefold.io._errors import reading
 from flamefold.io._names import cantera_state
 from flamefold.io._options import Options
+from flamefold.io._packed_text import PackedText
 from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
 from flamefold.io._stores import Lazy
 from flamefold.io._table import Table
 
 Opener = Callable[[h5py.Dataset], Stored]
+STRING_BYTES = 200  # what Python needs for a string while it is decoded, beside its characters
 
 
 def read_hdf5(path: Path, options: Options) -> list[Table]:
@@ -140,25 +142,37 @@ def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Datas
     if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
         return in_buffer(mapping(_home(dataset)), offset, shape, dtype)
     path = Path(_home(dataset)).absolute()
-    step = max(PIECE_BYTES // (math.prod(shape[1:]) * dtype.itemsize), 1)
+    decode: Callable[..., Array | PackedText]
+    kind, decode, value_bytes = Stored, _decode, dtype.itemsize
+    if text := h5py.check_string_dtype(dtype):  # The file's size bounds the mean length.
+        kind, decode = StoredText, _decode_text
+        value_bytes = STRING_BYTES + 2 * (text.length or path.stat().st_size // dataset.size)
+    step = max(PIECE_BYTES // (math.prod(shape[1:]) * value_bytes), 1)
     chunk = dataset.chunks[0] if dataset.chunks else 1
     step = max(step // chunk, 1) * chunk if chunk <= 8 * step else step
     slabs = [
-        (min(step, shape[0] - start), Lazy(_decode, path, dataset.name, start, step, scratch))
+        (min(step, shape[0] - start), Lazy(decode, path, dataset.name, start, step, scratch))
         for start in range(0, shape[0], step)
     ]
-    return Stored(shape, dtype, slabs)
+    return kind(shape, dtype, slabs)
 
 
 def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Array:
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
-        dataset = file[name]
-        if h5py.check_string_dtype(dataset.dtype):
-            values = dataset.asstr("utf-8", "backslashreplace")[start : start + length].astype(str)
-        else:
-            values = dataset[start : start + length]
+        values = file[name][start : start + length]
     if values.dtype.kind == "O":
         raise ValueError(f"{path}: {name!r} holds ragged values; save it as numbers or text")
+    return _kept(values, scratch)
+
+
+def _decode_text(path: Path, name: str, start: int, length: int, scratch: Scratch) -> PackedText:
+    with reading(path, "HDF5"), h5py.File(path, "r") as file:
+        texts = file[name].asstr("utf-8", "backslashreplace")[start : start + length]
+    offsets, utf8 = PackedText.of(text_array(texts.ravel().tolist()))
+    return PackedText(_kept(offsets, scratch), _kept(utf8, scratch))
+
+
+def _kept(values: Array, scratch: Scratch) -> Array:
     if values.dtype.hasobject or scratch.fits(values.nbytes):
         values.flags.writeable = False
         return np.asarray(values)

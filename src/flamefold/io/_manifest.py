@@ -15,6 +15,7 @@ from flamefold.io._table import Table
 
 KEY = "__flamefold__"
 NULLS = "__nulls__/"  # in HDF5 and .npz, the folder of masks for columns with missing values
+OFFSETS, UTF8 = "__offsets__/", "__utf8__/"  # in .npz, the folders for the parts of `PackedText`
 
 
 def describe(table: Table) -> str:

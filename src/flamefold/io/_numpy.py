@@ -15,10 +15,11 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from flamefold.io import _manifest
-from flamefold.io._arrays import Shape, Stored, in_buffer, tabulate, take_names
+from flamefold.io._arrays import Shape, Stored, StoredText, in_buffer, tabulate, take_names
 from flamefold.io._errors import cut_short, reading
 from flamefold.io._limits import MOST_UNPACKED
 from flamefold.io._options import Options
+from flamefold.io._packed_text import PackedText
 from flamefold.io._scratch import Scratch, map_file
 from flamefold.io._stores import Lazy
 from flamefold.io._table import Table
@@ -55,12 +56,30 @@ def read_npz(path: Path, options: Options) -> list[Table]:
             )
         arrays = dict(_members(path, archive, options.scratch))
     if manifest := arrays.pop(_manifest.KEY, None):
-        return [_manifest.restore(tabulate(arrays, path), manifest.value(), path, plain=True)]
+        table = tabulate(_with_text_joined(arrays, path), path)
+        return [_manifest.restore(table, manifest.value(), path, plain=True)]
     own_names = take_names(arrays, path)
     matrices = [key for key, array in arrays.items() if len(array.shape) == 2]
     only = len(matrices) == 1 and all(len(array.shape) < 3 for array in arrays.values())
     main = "X" if "X" in matrices else matrices[0] if only else None
     return [tabulate(arrays, path, names=options.names or own_names, main=main)]
+
+
+def _with_text_joined(arrays: dict[str, Stored], path: Path) -> dict[str, Stored]:
+    """The arrays, with one of text in the place of each pair of offsets and bytes."""
+    joined = dict(arrays)
+    for key in (key for key in arrays if key.startswith(_manifest.OFFSETS)):
+        member = key.removeprefix(_manifest.OFFSETS)
+        if _manifest.UTF8 + member not in arrays:
+            raise ValueError(f"{path}: the text of {member!r} is missing; write the file again")
+        offsets, utf8 = joined.pop(key), joined.pop(_manifest.UTF8 + member)
+        load, length = Lazy(_packed_text, offsets, utf8), offsets.size - 1
+        joined[member] = StoredText((length,), np.dtype(object), [(length, load)])
+    return joined
+
+
+def _packed_text(offsets: Stored, utf8: Stored) -> PackedText:
+    return PackedText(*(load() for part in (offsets, utf8) for _, load in part.slabs))
 
 
 def _read_header(file: IO[bytes], size: int, place: str) -> Header:

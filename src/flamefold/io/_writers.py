@@ -4,7 +4,7 @@ import inspect
 import io
 import os
 import zipfile
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,16 @@ import pyarrow as pa
 
 from flamefold.io import _manifest
 from flamefold.io._batches import BATCH_BYTES, Batches
-from flamefold.io._convert import DTYPES, Array
+from flamefold.io._convert import DTYPES, Array, text_array
+from flamefold.io._packed_text import PackedText
 from flamefold.io._table import Table
 
 CSV_VALUES = 2**17  # formatted at a time
+NPZ_BYTES = BATCH_BYTES // 4
+LONGEST_NPZ_NAME = 65_000  # bytes; a zip file takes 65,535, with the folder and the suffix
+# In .npz, text is packed and not padded if its longest value has more characters than the first of
+# these, and more than the second times the mean.
+ALWAYS_PADDED, MOST_PADDING = 256, 16
 
 
 def write_parquet(rows: Batches, path: Path) -> None:
@@ -124,6 +130,12 @@ def write_npz(rows: Batches, path: Path) -> None:
     """One uncompressed vector for each column. A zip file takes them one after the other."""
     schema = rows.table.schema
     types = [_manifest.plain_type(field) for field in schema]
+    for name in schema.names:
+        if len(_manifest.member_name(name).encode()) > LONGEST_NPZ_NAME:
+            raise ValueError(
+                f"column {name[:40]!r}... has a name over the limit of {LONGEST_NPZ_NAME:,} bytes "
+                "for .npz; shorten it, or use --format parquet"
+            )
     with zipfile.ZipFile(path, "w") as archive:
         for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
             column = Batches(Table({name: rows.table._columns[name]}))
@@ -134,26 +146,58 @@ def write_npz(rows: Batches, path: Path) -> None:
 
 
 def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa.DataType) -> None:
-    nulls, shape = [], (len(column.table),)
+    nulls, n_rows = [], len(column.table)
 
     def values(batch: pa.RecordBatch) -> Array:
         nulls.append(batch.column(0).null_count)
         return _manifest.plain_values(batch.column(0), type)
 
-    def save(member: str, dtype: str, prepare: Callable[[pa.RecordBatch], Array]) -> None:
-        header: dict[str, Any] = {"descr": dtype, "fortran_order": False, "shape": shape}
-        with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for piece in column.map(lambda batch: prepare(batch).astype(dtype, copy=False), size):
-                file.write(np.ascontiguousarray(piece).view(np.uint8).data)
+    def sizes(batch: pa.RecordBatch) -> tuple[int, int]:
+        lengths = list(map(len, values(batch)))
+        return max(lengths), sum(lengths)
 
-    dtype, size = _dtype(type), BATCH_BYTES // 4
-    if not dtype:
-        longest = max([1, *column.map(lambda batch: max(map(len, values(batch))), size)])
-        dtype, size = f"<U{longest}", size // longest
-    save(member, dtype, values)
+    if dtype := _dtype(type):
+        _npz_vector(archive, member, dtype, n_rows, column.map(values, NPZ_BYTES))
+    else:
+        found = [(1, 0), *column.map(sizes, NPZ_BYTES)]
+        longest, total = max(most for most, _ in found), sum(length for _, length in found)
+        if longest > max(ALWAYS_PADDED, MOST_PADDING * total / max(n_rows, 1)):
+            _npz_packed_text(archive, member, column)
+        else:
+            pieces = column.map(values, NPZ_BYTES // longest)
+            _npz_vector(archive, member, f"<U{longest}", n_rows, pieces)
     if any(nulls):
-        save(_manifest.NULLS + member, "|b1", lambda batch: _manifest.null_mask(batch.column(0)))
+        masks = column.map(lambda batch: _manifest.null_mask(batch.column(0)), NPZ_BYTES)
+        _npz_vector(archive, _manifest.NULLS + member, "|b1", n_rows, masks)
+
+
+def _npz_packed_text(archive: zipfile.ZipFile, member: str, column: Batches) -> None:
+    def packed(batch: pa.RecordBatch) -> PackedText:
+        texts = _manifest.plain_values(batch.column(0), pa.string())
+        return PackedText.of(text_array(texts.tolist()))
+
+    size = 0
+
+    def offsets() -> Iterator[Array]:
+        nonlocal size
+        yield np.zeros(1)
+        for piece in column.map(packed, NPZ_BYTES // 4):
+            yield size + piece.offsets[1:]
+            size += len(piece.utf8)
+
+    _npz_vector(archive, _manifest.OFFSETS + member, "<i8", len(column.table) + 1, offsets())
+    pieces = (piece.utf8 for piece in column.map(packed, NPZ_BYTES // 4))
+    _npz_vector(archive, _manifest.UTF8 + member, "|u1", size, pieces)
+
+
+def _npz_vector(
+    archive: zipfile.ZipFile, member: str, dtype: str, length: int, pieces: Iterable[Array]
+) -> None:
+    header: dict[str, Any] = {"descr": dtype, "fortran_order": False, "shape": (length,)}
+    with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for piece in pieces:
+            file.write(np.ascontiguousarray(piece, dtype).view(np.uint8).data)
 
 
 def _dtype(type: pa.DataType) -> str | None:
