@@ -54,7 +54,7 @@ def _bare(name: str, header: str) -> str:
     """A name without a guarding apostrophe, and without blanks around it unless it is in quotes."""
     if name != name.strip() and '"{}"'.format(name.replace('"', '""')) not in header:
         name = name.strip()
-    return re.sub(*UNGUARD, name, flags=re.ASCII) if "'" in name else name  # as Arrow matches
+    return re.sub(*UNGUARD, name) if "'" in name else name
 
 
 def ragged(path: Path, record: Record, width: int, remedy: str) -> ValueError:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
+# What `str.strip` removes. To Arrow, \s is only a few of these.
+BLANK = "[\\s\v\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 _SIGN = "[-+−]?"
 _EXPONENT = "[eEdD][-+−]?[0-9]+"
 _SPECIAL = r"(?i:nan(?:\([a-z0-9_]*\))?|inf|infinity)"
@@ -35,7 +37,7 @@ def formatted(marks: str) -> str:
 
 # A spreadsheet runs text like this as a formula, or takes it for a number. An apostrophe in front
 # prevents both, so the writer adds one and the reader takes one away.
-_NEEDS_GUARD = rf"'*(?:\s*[-=+@]|[\t\r]|\s*(?:{NUMBER_LIKE}|{formatted('.,')})\s*$)"
+_NEEDS_GUARD = rf"'*(?:{BLANK}*[-=+@]|[\t\r]|{BLANK}*(?:{NUMBER_LIKE}|{formatted('.,')}){BLANK}*$)"
 GUARD = (f"^({_NEEDS_GUARD})", r"'\1")
 UNGUARD = (f"^'({_NEEDS_GUARD})", r"\1")
 

@@ -13,11 +13,11 @@ from flamefold.io._convert import is_numeric, text_array, to_arrow, to_numpy
 from flamefold.io._matrix import Matrix
 from flamefold.io._stores import Column, read_columns
 from flamefold.io._table import Table
-from flamefold.io._text.spelling import GUARD
+from flamefold.io._text.spelling import BLANK, GUARD
 
 #: Gives one text for each row from a start to a stop.
 Formatter = Callable[[int, int], pa.Array]
-NEEDS_QUOTES = r'(?s)^([#\x{feff}].*|.*[\pZ\p{Cc}",;|].*)$'  # \pZ and \p{Cc} hold all the blanks.
+NEEDS_QUOTES = f'(?s)^([#\ufeff].*|.*(?:{BLANK}|[",;|]).*)$'
 NOT_FINITE = np.array([b"", b"nan", b"inf", b"-inf"], object)
 
 
