@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import flamefold
 from flamefold import datasets
 from flamefold.io import FORMATS, Table, read, write
 
@@ -236,3 +237,11 @@ def test_one_long_value_does_not_pad_the_others(tmp_path, suffix, memory):
     assert peak_bytes(lambda: again.batch(0, 10)) < 5 * 10**7
     assert again.batch().equals(table.batch())
     assert pickle.loads(pickle.dumps(again)).batch(1, 5).equals(table.batch(1, 5))
+
+
+def test_a_wide_table_is_written_as_csv_in_small_batches(tmp_path):
+    np.save(tmp_path / "a.npy", X := np.random.default_rng(0).random((1100, 2000)))
+    with flamefold.use(threads=1):
+        peak = peak_bytes(lambda: write(read(tmp_path / "a.npy"), tmp_path / "a.csv"))
+    assert peak < 5 * 10**7
+    np.testing.assert_array_equal(read(tmp_path / "a.csv").matrix(), X)

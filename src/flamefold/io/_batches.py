@@ -11,6 +11,7 @@ from flamefold.io._threads import map_ahead
 
 T = TypeVar("T")
 BATCH_BYTES = 16 * 2**20
+FEWEST_ROWS = 1024  # Each column of each batch costs time, and in Parquet some memory until the end.
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,13 @@ class Batches:
 
     def map(self, prepare: Callable[[pa.RecordBatch], T], size: int = BATCH_BYTES) -> Iterator[T]:
         """Read and prepare batches of about `size` bytes, while the caller writes earlier ones."""
-        step = max(size // (8 * len(self.table.names)), 1024)
-        return self.ranges(lambda start, stop: prepare(self.table.batch(start, stop)), step, 2)
+        step = size // (8 * len(self.table.names))
+        threads = 2 if step >= FEWEST_ROWS else 0  # Larger batches are made one at a time.
+        return self.ranges(
+            lambda start, stop: prepare(self.table.batch(start, stop)),
+            max(step, FEWEST_ROWS),
+            threads,
+        )
 
     def ranges(self, work: Callable[[int, int], T], step: int, threads: int) -> Iterator[T]:
         n_rows = len(self.table)

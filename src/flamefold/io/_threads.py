@@ -16,8 +16,8 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T], most: int = 8) -> 
     """Like `map`, with up to `most` threads working ahead of the consumer."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2:
-        yield from map(function, first)
+    if len(first) < 2 or not most:
+        yield from map(function, chain(first, items))
         return
     threads = min(settings.threads(), most)
     with ThreadPoolExecutor(threads) as pool:

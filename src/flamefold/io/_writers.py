@@ -18,6 +18,8 @@ from flamefold.io._packed_text import PackedText
 from flamefold.io._table import Table
 
 CSV_VALUES = 2**17  # formatted at a time
+# Each column costs time in each batch, so a wide table's batches grow to some rows, within a limit.
+FEWEST_CSV_ROWS, MOST_CSV_VALUES = 1024, 2**18
 NPZ_BYTES = BATCH_BYTES // 4
 LONGEST_NPZ_NAME = 65_000  # bytes; a zip file takes 65,535, with the folder and the suffix
 # In .npz, text is packed and not padded if its longest value has more characters than the first of
@@ -61,7 +63,8 @@ def write_parquet(rows: Batches, path: Path) -> None:
 def write_csv(rows: Batches, path: Path) -> None:
     from flamefold.io._text.writer import format_header, row_formatter
 
-    lines, step = row_formatter(rows.table), max(CSV_VALUES // len(rows.table.names), 1024)
+    lines, width = row_formatter(rows.table), len(rows.table.names)
+    step = max(CSV_VALUES // width, min(FEWEST_CSV_ROWS, MOST_CSV_VALUES // width), 1)
     with path.open("wb") as file:
         file.write(format_header(rows.table))
         file.writelines(rows.ranges(lines, step, threads=8))
