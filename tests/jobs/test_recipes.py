@@ -2,6 +2,7 @@
 
 from unittest.mock import Mock, patch
 
+import numpy as np
 import pytest
 
 from flamefold import io, jobs
@@ -127,3 +128,19 @@ def test_a_format_that_cannot_hold_a_column_is_refused_before_any_step(tmp_path,
     table = io.Table.from_columns({"x": [1.0, 2.0], "lists": [[1], [2]]})
     with pytest.raises(ValueError, match=r"'lists'.*needs --format parquet"):
         jobs.run(table, tmp_path / "out", format="csv")
+
+
+@pytest.mark.parametrize(
+    "do", ["outlier_detection", "mahalanobis_distance", "PCA", "PrincipalComponents"]
+)
+def test_a_covariance_beyond_the_memory_is_refused_at_once(tmp_path, monkeypatch, do):
+    monkeypatch.delattr(Job, "rows")
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", "f4", (5000, 4000))
+    with pytest.raises(ValueError, match=r"step 1 .*4,000 columns need about .* --memory \d{4}MB"):
+        jobs.run(tmp_path / "a.npy", tmp_path / "out", [{"do": do}], memory="128MB")
+
+
+def test_the_components_of_few_wide_rows_fit_in_little_memory(job, tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).random((20, 4000)))
+    result = job({"do": "PCA", "n_components": 2}, on=tmp_path / "a.npy", memory="64MB")
+    assert result.summary["added"] == ["PC1", "PC2"]

@@ -61,7 +61,9 @@ class Folder:
         files = sorted(self.new.iterdir())
         summary["files"] = {file.name: _size(file) for file in files}
         draft = self.work / "summary.partial"
-        draft.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        with draft.open("w") as text:  # As one string, many loadings would fill the memory.
+            json.dump(summary, text, indent=2, allow_nan=False)
+            text.write("\n")
         earlier = self.check()
         parts = [part for file in (*files, draft) for part in _contents(file)]
         for file in parts if earlier else ():  # on the disk before the earlier ones go

@@ -2,14 +2,19 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 SHARE = 0.5  # of what is allowed; the rest is for Python, the libraries and the files' pages
 SMALLEST = 64 * 10**6
 THREAD_BYTES = 64 * 10**6  # a thread's blocks and their temporaries
+# As measured on 1,500 to 4,000 columns: the matrices that a decomposition holds at once, those of
+# them that have a row for each variable, and what a loading takes on its way to the summary.
+SQUARE_MATRICES, EIGENVECTOR_COPIES, LOADING_BYTES = 10, 4, 50
 
 
 def parse_size(size: str | int) -> int:
@@ -54,3 +59,17 @@ def default_memory(root: Path = Path("/")) -> int:
 def bytes_needed(rows: int, made: int, widest: int) -> int:
     """The new columns, and the most that a step holds beside them: a tree of its columns."""
     return 8 * rows * (made + widest + 6)
+
+
+def covariance_bytes(rows: int, options: Mapping[str, Any]) -> int:
+    """What a step needs to sum and decompose the covariance matrix of its columns."""
+    return 8 * SQUARE_MATRICES * len(options["columns"]) ** 2
+
+
+def components_bytes(rows: int, options: Mapping[str, Any]) -> int:
+    """The same for principal components, which of wide data come from the rows' Gram matrix."""
+    width, wanted = len(options["columns"]), options["n_components"]
+    side = min(rows, width)
+    kept = min(wanted or side, side) if isinstance(wanted, int) else 1
+    squares = (SQUARE_MATRICES - EIGENVECTOR_COPIES) * side**2
+    return 8 * (squares + EIGENVECTOR_COPIES * width * side) + LOADING_BYTES * width * kept

@@ -42,8 +42,8 @@ class Recipe:
     columns: str | list[str] | None
     seed: int | None
 
-    def plan(self, names: Names) -> int:
-        """Check every column name. Returns how many columns the widest step reads."""
+    def plan(self, names: Names, rows: int, memory: int) -> int:
+        """Check every column name and step's size. Returns how many columns the widest reads."""
         widest = 1
         for call in self.calls:
             with within(call):
@@ -54,6 +54,12 @@ class Recipe:
                         f"choose fewer with --columns or, {SWAPPED}"
                     )
                 call.step.plan(names, options)
+                if call.step.needs and (needed := call.step.needs(rows, options)) > memory:
+                    raise ValueError(
+                        f"{len(options['columns']):,} columns need about {needed / 1e6:,.0f} MB of "
+                        f"memory, but the job has {memory / 1e6:,.0f} MB; give it --memory "
+                        f"{needed // 10**6 + 1}MB, choose fewer with --columns or, {SWAPPED}"
+                    )
             names.close(call.step.name)
         return widest
 

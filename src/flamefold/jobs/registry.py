@@ -42,6 +42,7 @@ class Step:
         after: Steps of which one must come earlier.
         agree: Raises if options that are each sound do not go together.
         on_numbers: Whether the columns that it is given, other than labels, must hold numbers.
+        needs: The bytes that it cannot move to scratch files, from the number of rows.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Step:
     after: tuple[str, ...] = ()
     agree: Callable[[Options], object] = bool
     on_numbers: bool = True
+    needs: Callable[[int, Options], int] | None = None
 
     @cached_property
     def options(self) -> dict[str, Option]:

@@ -59,6 +59,11 @@ class Request:
         """Bytes of working memory."""
         return memory.default_memory() if self.memory is None else memory.parse_size(self.memory)
 
+    @property
+    def most_memory(self) -> int:
+        """What a step may take if it cannot do with less: `memory`, or else all there is."""
+        return int(self.budget / memory.SHARE) if self.memory is None else self.budget
+
     @cached_property
     def paths(self) -> list[Path]:
         """The inputs, none of which may be a folder of parts that holds the output."""

@@ -6,6 +6,7 @@ from flamefold._engine import warn
 from flamefold.io._errors import listing
 from flamefold.io._names import numbered
 from flamefold.jobs.job import Job, State
+from flamefold.jobs.memory import components_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import (
     Columns,
@@ -36,7 +37,7 @@ def _plan(names: Names, options: Options) -> None:
     names.decomposed = options["columns"]
 
 
-@step("PCA", plan=_plan)
+@step("PCA", plan=_plan, needs=components_bytes)
 def pca(
     job: Job,
     columns: Columns,

@@ -12,6 +12,7 @@ from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import fit_scaling
 from flamefold._summaries.stored import stored_array
 from flamefold.jobs.job import Job, State
+from flamefold.jobs.memory import covariance_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import (
     Columns,
@@ -52,8 +53,8 @@ def _distances(job: Job, columns: list[str], *settings: Any) -> tuple[OutlierRul
     return rule, list(map(job.held, measured or rule.distances(job.rows(columns))))
 
 
-@step("MahalanobisScorer")
-@step()
+@step("MahalanobisScorer", needs=covariance_bytes)
+@step(needs=covariance_bytes)
 def mahalanobis_distance(job: Job, columns: Columns, name: Name = "mahalanobis") -> None:
     """Add each row's distance from the mean, measured in the data's own spread."""
     job.add([name], _distances(job, columns, "auto", TRIMMING, 1.0, 1.0, False)[1][0])
@@ -84,7 +85,7 @@ def _plan_outliers(names: Names, options: Options) -> None:
     names.add(_outlier_columns(options["method"], options["deviations"], options["name"]))
 
 
-@step(plan=_plan_outliers)
+@step(plan=_plan_outliers, needs=covariance_bytes)
 def outlier_detection(
     job: Job,
     columns: Columns,

@@ -13,6 +13,7 @@ from flamefold.io._names import numbered
 from flamefold.jobs import options as kinds
 from flamefold.jobs.data import SPARE, is_text
 from flamefold.jobs.job import Job
+from flamefold.jobs.memory import components_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
 from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
@@ -157,6 +158,6 @@ def _transform(
     return job.keep(job.labels(SPARE)) if removing else None
 
 
-STEPS.update(
-    {kind: TableStep(kind, partial(_transform, kind), partial(_plan, kind)) for kind in KINDS}
-)
+for kind in KINDS:
+    needs = components_bytes if kind == "PrincipalComponents" else None
+    STEPS[kind] = TableStep(kind, partial(_transform, kind), partial(_plan, kind), needs=needs)
