@@ -104,7 +104,7 @@ class Execution:
     def _plan(self, table: io.Table, start: Start, folder: Folder) -> int:
         """Find the mistakes that need no data. Returns the bytes that the steps will hold."""
         names = Names(table.schema, start, self.request.prefix)
-        widest = self.recipe.plan(names)
+        widest = self.recipe.plan(names, len(table), self.request.most_memory)
         if carried := [name for name in table.names if name not in names.omitted]:
             io.write(table.keep(carried).slice(0, 0), folder.work / self.request.data_file)
         return memory.bytes_needed(len(table), len(names.made), widest)
