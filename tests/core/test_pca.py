@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import naive
-from flamefold import PCA, karhunen_loeve
+from flamefold import PCA, PreProcessing, karhunen_loeve
+from flamefold.combustion import reconstruction_quality
 from samples import correlated
 
 
@@ -162,7 +164,33 @@ def test_source_terms_in_another_order_are_refused(fitted, form):
         pca.transform(sources.iloc[:, [0, 2, 1]], nocenter=True)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [["S_T", "S_Y_H2", "S_Y_S"], ["T_dot", "H2_dot", "S_dot"], ["hrr", "omega_H2", "omega_S"]],
+)
+def test_source_terms_are_never_centred(names):
+    X = correlated(50, 3)
+    states, sources = pd.DataFrame(X, columns=["T", "Y_H2", "Y_S"]), pd.DataFrame(X, columns=names)
+    pca, uncentred = PCA(states), PCA(states, nocenter=True)
+    quality, scale = partial(reconstruction_quality, pca), PreProcessing(states, "auto").transform
+    for call in (pca.transform, pca.calculate_r2, quality, scale):
+        with pytest.raises(ValueError, match=r"source terms .*nocenter=True"):
+            call(sources)
+    assert_allclose(uncentred.transform(sources), uncentred.transform(X))
+    assert_allclose(pca.transform(states.add_suffix("_test")), pca.transform(X))
+
+
 def test_r2_of_a_subnormal_spread_does_not_depend_on_the_units():
     X = correlated(50, 3)
     pca = PCA(X, "auto", 2, nocenter=True)
     assert_allclose(pca.calculate_r2(X * 1e-311), pca.calculate_r2(X), rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(200, 12), (9, 30)])
+@pytest.mark.parametrize("scaling", ["none", "range", "median", "auto"])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_kaiser_compares_with_the_mean_eigenvalue(shape, scaling, unit):
+    X = np.random.default_rng(0).gamma(0.5, size=shape) * unit
+    pca = PCA(X, scaling, "kaiser")
+    values = np.linalg.eigvalsh(np.cov(pca.X_cs.T))
+    assert pca.n_components == np.sum(values > values.mean()) > 1

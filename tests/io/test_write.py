@@ -2,6 +2,8 @@ import csv
 import datetime
 import decimal
 import errno
+import pickle
+import tracemalloc
 
 import h5py
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import flamefold
 from flamefold import datasets
 from flamefold.io import FORMATS, Table, read, write
 
@@ -171,3 +174,74 @@ def test_what_cannot_be_written(tmp_path, name, options, message):
     with pytest.raises(ValueError, match=message):
         write(Table.from_columns({"pairs": [[1, 2]]}), tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def with_fletcher32(path, T):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("T", data=T, fletcher32=True)
+
+
+def with_page_checksums(path, T):
+    options = {"compression": "none", "use_dictionary": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"T": T}), path, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.npz", lambda path, T: np.savez(path, X=T[:, None], names=["T"])),
+        ("b.npz", lambda path, T: write(Table.from_columns({"T": T}), path)),
+        ("a.h5", with_fletcher32),
+        ("a.parquet", with_page_checksums),
+    ],
+)
+def test_a_flipped_bit_is_refused_if_the_file_has_checksums(tmp_path, name, save):
+    save(path := tmp_path / name, T := np.arange(2000.0))
+    np.testing.assert_array_equal(read(path)["T"], T)
+    path.write_bytes(path.read_bytes().replace(T[1333].tobytes(), (T[1333] / 2).tobytes()))
+    with pytest.raises(ValueError, match=rf"{name}: .* damaged"):
+        read(path).matrix()[:10]
+
+
+def test_carriage_returns_and_blanks_around_names_survive_csv(tmp_path):
+    table = Table.from_columns({"a\nb": ["x\ry", "x\r\ny"], " T ": [1.5, 2.5], "T": [1, 2]})
+    write(table, path := tmp_path / "a.csv")
+    assert read(path).batch().equals(table.batch())
+    path.write_bytes(b'T , "Y",case\r\n1.5,2,"x\r\ny"\r\n')
+    assert read(path).batch().to_pylist() == [{"T": 1.5, "Y": 2, "case": "x\ny"}]
+
+
+def test_a_name_too_long_for_npz_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="65,000 bytes"):
+        write(Table.from_columns({"T" * 70_000: [1.5]}), tmp_path / "a.npz")
+    assert not list(tmp_path.iterdir())
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+@pytest.mark.parametrize("memory", [0, 2**28])
+def test_one_long_value_does_not_pad_the_others(tmp_path, suffix, memory):
+    notes = ["é" * 500, None, "", *map(str, range(140_000))]  # Padded, they would take 280 MB.
+    table, path = Table.from_columns({"note": notes}), tmp_path / f"a{suffix}"
+    write(table, path)
+    assert path.stat().st_size < 10**7
+    again = read(path, memory=memory, scratch=tmp_path)
+    assert peak_bytes(lambda: again.batch(0, 10)) < 5 * 10**7
+    assert again.batch().equals(table.batch())
+    assert pickle.loads(pickle.dumps(again)).batch(1, 5).equals(table.batch(1, 5))
+
+
+def test_a_wide_table_is_written_as_csv_in_small_batches(tmp_path):
+    np.save(tmp_path / "a.npy", X := np.random.default_rng(0).random((1100, 2000)))
+    with flamefold.use(threads=1):
+        peak = peak_bytes(lambda: write(read(tmp_path / "a.npy"), tmp_path / "a.csv"))
+    assert peak < 5 * 10**7
+    np.testing.assert_array_equal(read(tmp_path / "a.csv").matrix(), X)

@@ -1,5 +1,8 @@
 """Mistakes in a recipe are found before any work."""
 
+from unittest.mock import Mock, patch
+
+import numpy as np
 import pytest
 
 from flamefold import io, jobs
@@ -97,6 +100,22 @@ def test_the_default_memory_honours_an_enclosing_cgroup(tmp_path, line, file):
     assert default_memory(tmp_path) == 200_000_000
 
 
+@pytest.mark.parametrize(
+    ("variables", "mebibytes"),
+    [
+        ({}, 8000),
+        ({"SLURM_MEM_PER_NODE": "1000"}, 500),
+        ({"SLURM_MEM_PER_NODE": "0"}, 8000),
+        ({"SLURM_MEM_PER_CPU": "300", "SLURM_CPUS_ON_NODE": "4"}, 600),
+    ],
+)
+def test_the_default_memory_honours_slurm(tmp_path, monkeypatch, variables, mebibytes):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(total=16_000 * 2**20))
+    monkeypatch.delattr("os.sysconf", raising=False)  # as on Windows
+    with patch.dict("os.environ", variables, clear=True):
+        assert default_memory(tmp_path) == mebibytes * 2**20
+
+
 def test_text_in_place_of_numbers_is_refused_before_any_step(tmp_path, monkeypatch):
     monkeypatch.delattr(Job, "rows")
     table = io.Table.from_columns({"x": [1.0, 2.0], "fuel": ["H2", "CH4"]})
@@ -109,3 +128,19 @@ def test_a_format_that_cannot_hold_a_column_is_refused_before_any_step(tmp_path,
     table = io.Table.from_columns({"x": [1.0, 2.0], "lists": [[1], [2]]})
     with pytest.raises(ValueError, match=r"'lists'.*needs --format parquet"):
         jobs.run(table, tmp_path / "out", format="csv")
+
+
+@pytest.mark.parametrize(
+    "do", ["outlier_detection", "mahalanobis_distance", "PCA", "PrincipalComponents"]
+)
+def test_a_covariance_beyond_the_memory_is_refused_at_once(tmp_path, monkeypatch, do):
+    monkeypatch.delattr(Job, "rows")
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", "f4", (5000, 4000))
+    with pytest.raises(ValueError, match=r"step 1 .*4,000 columns need about .* --memory \d{4}MB"):
+        jobs.run(tmp_path / "a.npy", tmp_path / "out", [{"do": do}], memory="128MB")
+
+
+def test_the_components_of_few_wide_rows_fit_in_little_memory(job, tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).random((20, 4000)))
+    result = job({"do": "PCA", "n_components": 2}, on=tmp_path / "a.npy", memory="64MB")
+    assert result.summary["added"] == ["PC1", "PC2"]

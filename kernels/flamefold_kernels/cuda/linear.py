@@ -24,6 +24,7 @@ from flamefold_kernels.cuda.sharing import (
 )
 
 TILE = 3200  # Values in shared memory: enough for 96 columns of products, or 3,072 to project.
+LINES = TILE // 5
 WARP = 32
 
 
@@ -42,7 +43,7 @@ def _crossed_sums(
 
     A line of the tile has a group of four columns of one row, and that row's weight.
     """
-    tile = cuda.shared.array((TILE // 5, 5), np.float64)
+    tile = cuda.shared.array((LINES, 5), np.float64)
     values, crossed = cuda.local.array(BATCH, np.float64), cuda.local.array((4, 4), np.float64)
     thread, threads, width = cuda.threadIdx.x, cuda.blockDim.x, block.shape[1]
     groups = (width + 3) // 4

@@ -10,7 +10,7 @@ from flamefold._engine.callers import adopt, is_lazy
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFiniteError, name_place
-from flamefold._engine.names import moved_names
+from flamefold._engine.names import are_source_terms, moved_names
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import FIRST_ROW, Rows
 
@@ -74,13 +74,26 @@ def as_rows(
     return rows
 
 
-def as_new_rows(X: ArrayLike, width: int, names: Sequence[str] | None) -> Rows:
-    """Rows for what was fitted on so many columns. Other names are fine, as source terms have."""
+def as_new_rows(
+    X: ArrayLike, width: int, names: Sequence[str] | None, center: np.ndarray | None = None
+) -> Rows:
+    """Rows for what was fitted on so many columns. Other names are fine, as source terms have.
+
+    `center` is what the caller will subtract from them, which must be zero for source terms.
+    """
     rows = as_rows(X, width=width)
-    if names and rows.names and (moved := moved_names(rows.names, names)):
+    if not (names and rows.names):
+        return rows
+    if moved := moved_names(rows.names, names):
         raise ValueError(
             f"X has its column {min(moved)!r} in another place than the fitted data had. "
             f"Put the columns in the order {list(names)}."
+        )
+    if center is not None and center.any() and are_source_terms(rows.names, names):
+        raise ValueError(
+            f"X has the names of source terms ({rows.names[0]!r}, ...), which must not be centred. "
+            "Project them with PCA.transform(X, nocenter=True), or divide them by X_scale. If they "
+            "are states after all, give them the fitted names."
         )
     return rows
 
@@ -133,10 +146,18 @@ def _require_whole(block: Array, first_row: int, name: str) -> int:
 
 
 def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> Rows:
-    """A vector of labels or of row numbers, which may be given as whole-valued floats."""
+    """A vector of labels or of row numbers, which may be given as whole-valued floats.
+
+    Its blocks are int64, or uint64 if some value needs that.
+    """
     vector = as_vector(values, name, length=length)
-    if numpy_dtype(vector.data).kind == "f":
+    given = numpy_dtype(vector.data)
+    if given.kind == "f":
         vector.reduce(_require_whole, FIRST_ROW, name)
+    if (given.kind, given.itemsize) == ("u", 8):
+        unsigned = replace(vector, dtype=np.dtype(np.uint64))
+        if extremes(unsigned).maximum >= 2**63:
+            return unsigned
     return replace(vector, dtype=np.dtype(np.int64))
 
 

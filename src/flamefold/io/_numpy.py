@@ -5,6 +5,7 @@ import shutil
 import struct
 import tokenize
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -14,10 +15,11 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from flamefold.io import _manifest
-from flamefold.io._arrays import Shape, Stored, in_buffer, tabulate, take_names
+from flamefold.io._arrays import Shape, Stored, StoredText, in_buffer, tabulate, take_names
 from flamefold.io._errors import cut_short, reading
 from flamefold.io._limits import MOST_UNPACKED
 from flamefold.io._options import Options
+from flamefold.io._packed_text import PackedText
 from flamefold.io._scratch import Scratch, map_file
 from flamefold.io._stores import Lazy
 from flamefold.io._table import Table
@@ -54,12 +56,30 @@ def read_npz(path: Path, options: Options) -> list[Table]:
             )
         arrays = dict(_members(path, archive, options.scratch))
     if manifest := arrays.pop(_manifest.KEY, None):
-        return [_manifest.restore(tabulate(arrays, path), manifest.value(), path, plain=True)]
+        table = tabulate(_with_text_joined(arrays, path), path)
+        return [_manifest.restore(table, manifest.value(), path, plain=True)]
     own_names = take_names(arrays, path)
     matrices = [key for key, array in arrays.items() if len(array.shape) == 2]
     only = len(matrices) == 1 and all(len(array.shape) < 3 for array in arrays.values())
     main = "X" if "X" in matrices else matrices[0] if only else None
     return [tabulate(arrays, path, names=options.names or own_names, main=main)]
+
+
+def _with_text_joined(arrays: dict[str, Stored], path: Path) -> dict[str, Stored]:
+    """The arrays, with one of text in the place of each pair of offsets and bytes."""
+    joined = dict(arrays)
+    for key in (key for key in arrays if key.startswith(_manifest.OFFSETS)):
+        member = key.removeprefix(_manifest.OFFSETS)
+        if _manifest.UTF8 + member not in arrays:
+            raise ValueError(f"{path}: the text of {member!r} is missing; write the file again")
+        offsets, utf8 = joined.pop(key), joined.pop(_manifest.UTF8 + member)
+        load, length = Lazy(_packed_text, offsets, utf8), offsets.size - 1
+        joined[member] = StoredText((length,), np.dtype(object), [(length, load)])
+    return joined
+
+
+def _packed_text(offsets: Stored, utf8: Stored) -> PackedText:
+    return PackedText(*(load() for part in (offsets, utf8) for _, load in part.slabs))
 
 
 def _read_header(file: IO[bytes], size: int, place: str) -> Header:
@@ -85,6 +105,7 @@ def _members(
     path: Path, archive: zipfile.ZipFile, scratch: Scratch
 ) -> Iterator[tuple[str, Stored]]:
     whole = Lazy(map_file, path.absolute())
+    whole()  # The table keeps the file that it was read from, should another take its name.
     for member in (member for member in archive.infolist() if not member.is_dir()):
         name = member.filename.removesuffix(".npy")
         try:
@@ -92,11 +113,22 @@ def _members(
                 header = _read_header(file, member.file_size, f"{path}: {name!r}")
         except RuntimeError as error:  # encrypted, or compressed in an unknown way
             raise zipfile.BadZipFile(error) from error
-        data, offset = Lazy(_inflate, path.absolute(), member.filename, scratch), header.offset
         if member.compress_type == zipfile.ZIP_STORED:
-            name_and_extra = struct.unpack_from("<HH", whole(), member.header_offset + 26)
-            data, offset = whole, member.header_offset + 30 + sum(name_and_extra) + offset
-        yield name, in_buffer(data, *header._replace(offset=offset))
+            data = Lazy(_checked, path, whole, member)
+        else:
+            data = Lazy(_inflate, path.absolute(), member.filename, scratch)
+        yield name, in_buffer(data, *header)
+
+
+def _checked(path: Path, whole: Lazy[pa.Buffer], member: zipfile.ZipInfo) -> pa.Buffer:
+    """An uncompressed member where it lies in the mapped file, if it matches its checksum."""
+    name_and_extra = struct.unpack_from("<HH", whole(), member.header_offset + 26)
+    start = member.header_offset + 30 + sum(name_and_extra)
+    data = whole()[start : start + member.file_size]
+    with reading(path, ".npz"):
+        if zlib.crc32(data) != member.CRC:
+            raise zipfile.BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
+    return data
 
 
 def _inflate(path: Path, member: str, scratch: Scratch) -> pa.Buffer:

@@ -2,13 +2,19 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 SHARE = 0.5  # of what is allowed; the rest is for Python, the libraries and the files' pages
 SMALLEST = 64 * 10**6
 THREAD_BYTES = 64 * 10**6  # a thread's blocks and their temporaries
-UNKNOWN = 4 * 2**30
+# As measured on 1,500 to 4,000 columns: the matrices that a decomposition holds at once, those of
+# them that have a row for each variable, and what a loading takes on its way to the summary.
+SQUARE_MATRICES, EIGENVECTOR_COPIES, LOADING_BYTES = 10, 4, 50
 
 
 def parse_size(size: str | int) -> int:
@@ -22,11 +28,21 @@ def parse_size(size: str | int) -> int:
     raise ValueError(f"--memory must be a size of at least 64MB, such as 4GB, not {size!r}")
 
 
+def _slurm_limits() -> list[int]:
+    """Slurm gives sizes in MiB, where 0 means the whole node."""
+
+    def count(name: str) -> int:
+        text = os.environ.get(name, "")
+        return int(text) if text.isdecimal() else 0
+
+    cpus = count("SLURM_CPUS_ON_NODE") or count("SLURM_CPUS_PER_TASK") or 1
+    sizes = count("SLURM_MEM_PER_NODE"), count("SLURM_MEM_PER_CPU") * cpus
+    return [size * 2**20 for size in sizes if size]
+
+
 def default_memory(root: Path = Path("/")) -> int:
-    """A share of the machine's memory, or of the tightest limit of any cgroup around this one."""
-    limits, groups = [], root / "proc/self/cgroup"
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    """A share of the least that the machine, Slurm and any cgroup around this one allow."""
+    limits, groups = [psutil.virtual_memory().total, *_slurm_limits()], root / "proc/self/cgroup"
     for line in groups.read_text().splitlines() if groups.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
@@ -37,9 +53,23 @@ def default_memory(root: Path = Path("/")) -> int:
                 limits.append(
                     int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
                 )
-    return int(SHARE * min(limits, default=UNKNOWN))
+    return int(SHARE * min(limits))
 
 
 def bytes_needed(rows: int, made: int, widest: int) -> int:
     """The new columns, and the most that a step holds beside them: a tree of its columns."""
     return 8 * rows * (made + widest + 6)
+
+
+def covariance_bytes(rows: int, options: Mapping[str, Any]) -> int:
+    """What a step needs to sum and decompose the covariance matrix of its columns."""
+    return 8 * SQUARE_MATRICES * len(options["columns"]) ** 2
+
+
+def components_bytes(rows: int, options: Mapping[str, Any]) -> int:
+    """The same for principal components, which of wide data come from the rows' Gram matrix."""
+    width, wanted = len(options["columns"]), options["n_components"]
+    side = min(rows, width)
+    kept = min(wanted or side, side) if isinstance(wanted, int) else 1
+    squares = (SQUARE_MATRICES - EIGENVECTOR_COPIES) * side**2
+    return 8 * (squares + EIGENVECTOR_COPIES * width * side) + LOADING_BYTES * width * kept

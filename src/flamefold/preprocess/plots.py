@@ -53,7 +53,7 @@ class _Clustered:
             )
         length = len(self.labels)
         self.vectors = [as_vector(v, name, length=length) for name, v in coordinates.items()]
-        self.names = (found.values + (not from_zero)).tolist()
+        self.names = [label + (not from_zero) for label in found.values.tolist()]
 
     def drawing(
         self,
@@ -107,6 +107,8 @@ def plot_2d_clustering(
     `clean` draws the points alone. `alphas` has each cluster's opacity, `s` is the markers' area,
     and `markerscale` multiplies their size in the legend.
     """
+    if markerscale is not None:
+        markerscale = number("markerscale", markerscale, 0)
     draw = _Clustered(idx, first_cluster_index_zero, x=x, y=y).drawing(
         color_map, None, alphas, s, markerscale=markerscale, legend=legend and not clean
     )

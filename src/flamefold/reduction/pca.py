@@ -1,5 +1,6 @@
 """Principal component analysis of centred and scaled data."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -48,7 +49,8 @@ class PCA(ReadOnly):
         X: Observations in rows, variables in columns. There may be more columns than rows.
         scaling: As for `center_scale`.
         n_components: How many components to keep: a count, 0 for all, a share of the variance
-            between 0 and 1, or "kaiser" for those whose eigenvalue is above 1. It can be set later.
+            between 0 and 1, or "kaiser" for those whose eigenvalue is above the mean, which for
+            standardised data is the correlation matrix's 1. It can be set later.
         use_eigendec: False takes a slower QR factorisation, which resolves eigenvalues down to
             1e-24 of the largest instead of 1e-16.
         nocenter: Only scale.
@@ -94,9 +96,8 @@ class PCA(ReadOnly):
 
     @n_components.setter
     def n_components(self, wanted: int | float | str) -> None:
-        count = self._summary.count  # Standardised, S is the correlation matrix times n / (n − 1).
-        limit = count / (count - 1) if self.scaling in ("auto", "std") else 1.0
-        self._kept = count_components(wanted, self._spectrum.values, limit)
+        values = self._spectrum.values  # Wide data has further eigenvalues, which are zero.
+        self._kept = count_components(wanted, values, values.sum() / self.n_variables)
 
     @property
     def X_center(self) -> Array:
@@ -178,9 +179,10 @@ class PCA(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike, nocenter: bool = False) -> Array:
         """Scores on the kept components. Source terms need `nocenter=True`."""
-        rows = as_new_rows(X, self.n_variables, self.variable_names)
+        center = self._center(nocenter)
+        rows = as_new_rows(X, self.n_variables, self.variable_names, center)
         rows = rows.resident(matrix_work(rows, self._kept))
-        return project(rows, self._center(nocenter), self.linear_maps(self._kept)[0]).result()
+        return project(rows, center, self.linear_maps(self._kept)[0]).result()
 
     @dispatched
     def reconstruct(self, scores: ArrayLike, nocenter: bool = False) -> Array:
@@ -198,13 +200,24 @@ class PCA(ReadOnly):
 
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
-        rows = as_new_rows(X, self.n_variables, self.variable_names)
+        rows = as_new_rows(X, self.n_variables, self.variable_names, self._scaling.center)
         rows = rows.resident(matrix_work(rows, 2 * self._kept))
+        return rows.caller.copy(r_squared(*self._errors(rows))[0])
+
+    def _errors(self, rows: Rows) -> tuple[np.ndarray, Moments, np.ndarray]:
+        """The squared errors of the rebuilt rows, the rows' moments, and the errors' units."""
         summary, maps = moments(rows), (matrix.T.copy() for matrix in self.linear_maps(self._kept))
         size = np.maximum(summary.magnitude, np.abs(self._scaling.scale))
         unit = unit_of(np.where(summary.std > 0, summary.std, size))
-        squares = rows.reduce(_squared_errors, self._scaling.center, *maps, unit)
-        return rows.caller.copy(r_squared(squares, summary, unit)[0])
+        return rows.reduce(_squared_errors, self._scaling.center, *maps, unit), summary, unit
+
+    def _overall_r2(self, rows: Rows) -> float | None:
+        """R² of all the scaled variables together, or None if the rows do not vary."""
+        squares, summary, unit = self._errors(rows)
+        error = r_squared(squares, summary, unit)[1] / unit / self._scaling.scale
+        spread = math.hypot(*summary.std / self._scaling.scale)
+        ratio = math.hypot(*error) / spread if spread else None
+        return None if ratio is None else 1 - ratio * ratio
 
     def _state(self) -> dict[str, Any]:
         return {

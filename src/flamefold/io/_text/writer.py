@@ -13,10 +13,11 @@ from flamefold.io._convert import is_numeric, text_array, to_arrow, to_numpy
 from flamefold.io._matrix import Matrix
 from flamefold.io._stores import Column, read_columns
 from flamefold.io._table import Table
-from flamefold.io._text.spelling import GUARD
+from flamefold.io._text.spelling import BLANK, GUARD
 
 #: Gives one text for each row from a start to a stop.
 Formatter = Callable[[int, int], pa.Array]
+NEEDS_QUOTES = f'(?s)^([#\ufeff].*|.*(?:{BLANK}|[",;|]).*)$'
 NOT_FINITE = np.array([b"", b"nan", b"inf", b"-inf"], object)
 
 
@@ -88,5 +89,5 @@ def _text(values: pa.Array) -> pa.Array:
     """Text that no spreadsheet runs as a formula, in quotes where a reader needs them."""
     distinct = values.dictionary_encode()
     texts = pc.replace_substring(pc.replace_substring_regex(distinct.dictionary, *GUARD), '"', '""')
-    texts = pc.replace_substring_regex(texts, r'(?s)^(#.*|.*[\s",;|].*)$', r'"\1"')
+    texts = pc.replace_substring_regex(texts, NEEDS_QUOTES, r'"\1"')
     return texts.take(distinct.indices)
