@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 BENCH := $(UNPINNED) $(BIN)/pytest -q -W ignore --benchmark-columns=min,median,rounds $(ARGS)
 
-.PHONY: demo test test-cuda lint bench bench-gpu sweep
+.PHONY: demo test test-cuda lint bench bench-gpu bench-threads check-gpu sweep
 
 demo: $(VENV)/.base
 	$(BIN)/flamefold demo -o flamefold-demo --overwrite
@@ -15,9 +15,9 @@ test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup --ignore tests/cuda
 
 test-cuda: $(VENV)/.test $(VENV)/.simulator
-	$(BIN)/pytest -q tests/cuda/test_compile.py
+	$(BIN)/pytest -q -n auto --maxprocesses 8 tests/cuda
 	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -n auto --maxprocesses 8 tests/core tests/preprocess tests/combustion \
-		tests/cuda/test_simulated.py -k "simulator or simulated"
+		tests/tables/test_interfaces.py tests/gpu -k "simulator or gpu"
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -31,6 +31,13 @@ bench: $(VENV)/.test $(VENV)/.bench
 
 bench-gpu: $(VENV)/.test $(VENV)/.bench
 	$(BENCH) benchmarks/test_gpu.py
+
+# GPU nodes often have no network, so this installs nothing.
+check-gpu:
+	$(UNPINNED) $(PYTHON) benchmarks/check_gpu.py
+
+bench-threads: $(VENV)/.base
+	$(UNPINNED) $(BIN)/python benchmarks/scaling.py
 
 sweep: $(VENV)/.test $(VENV)/.bench
 	$(UNPINNED) $(BIN)/python benchmarks/sweep.py $(ARGS)

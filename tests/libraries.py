@@ -5,16 +5,15 @@ from collections.abc import Callable
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from unittest.mock import patch
 
-import array_api_strict as strict
-import dask
-import dask.array as da
 import numpy as np
 
-from flamefold._engine import at_hand
 from flamefold._engine.devices import Host
 from flamefold._engine.dispatch import gpu_obstacle
+
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
 
 def blocks_of(rows):
@@ -68,17 +67,29 @@ def _is_numpy(array):
     return isinstance(array, np.ndarray)
 
 
-OTHER_DEVICE = strict.Device("device1")
 NUMPY = Library("numpy", np.asarray, _is_numpy)
 SMALL_BLOCKS = Library(
     "small-blocks", partial(np.asarray, order="F"), _is_numpy, active=lambda: blocks_of(37)
 )
-STRICT = Library(
-    "strict",
-    lambda array: strict.asarray(array, device=OTHER_DEVICE),
-    lambda array: getattr(array, "device", None) == OTHER_DEVICE,
-    np.from_dlpack,
-)
+LIBRARIES = [NUMPY, SMALL_BLOCKS]
+
+# `make check-gpu` runs on machines that lack these two.
+if find_spec("array_api_strict"):
+    import array_api_strict as strict
+
+    OTHER_DEVICE = strict.Device("device1")
+    STRICT = Library(
+        "strict",
+        lambda array: strict.asarray(array, device=OTHER_DEVICE),
+        lambda array: getattr(array, "device", None) == OTHER_DEVICE,
+        np.from_dlpack,
+    )
+    LIBRARIES.append(STRICT)
+if find_spec("dask"):
+    import dask
+    import dask.array as da
+
+    from flamefold._engine import at_hand
 
 
 def in_awkward_chunks(array):
@@ -104,9 +115,10 @@ DASK = Library(
     lambda array: isinstance(array, da.Array | np.ndarray),
     active=_dask_in_process,
 )
-LIBRARIES = [NUMPY, SMALL_BLOCKS, STRICT, DASK]
+if find_spec("dask"):
+    LIBRARIES.append(DASK)
 
-if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1":
+if SIMULATED:
     from simulator import simulated_gpu
 
     LIBRARIES = [replace(STRICT, name="simulator", active=simulated_gpu)]

@@ -3,13 +3,15 @@
 import platform
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 
 import flamefold
-from flamefold._engine import devices, dispatch, settings
+from flamefold import calibration
+from flamefold._engine import devices, dispatch, rates, settings
 
 PACKAGES = (
     "numpy", "numba", "array-api-compat", "pyarrow", "scikit-learn", "dask",
@@ -48,8 +50,17 @@ def _compare(name: str, check: Callable[[np.ndarray], Any], X: np.ndarray) -> bo
     return agrees
 
 
-def main() -> int:
-    """Print the report. The exit status is 1 if a GPU is present and fails a check."""
+def _print_rates() -> None:
+    if (measured := rates.measured_rates()) is None:
+        print("Rates: the defaults. `flamefold doctor --calibrate` measures this machine's.")
+        return
+    print(f"Rates: measured, in {rates.rates_file()}. Seconds for one of each:")
+    for name, seconds in asdict(measured).items():
+        print(f"  {name} {seconds:.2g}")
+
+
+def main(calibrate: bool = False) -> int:
+    """Print the report. The exit status is 1 if a GPU fails a check, or cannot be calibrated."""
     print(f"flamefold {flamefold.__version__}, Python {platform.python_version()}")
     for package in PACKAGES:
         for found in metadata.distributions(name=package):
@@ -57,9 +68,12 @@ def main() -> int:
     print(f"Threads: {settings.threads()}\nBack end: {settings.backend()}")
     if obstacle := dispatch.gpu_obstacle():
         print(f"GPU: none in use, since {obstacle}.")
-        return 0
+        return int(calibrate)
     print("GPU:", "; ".join(devices.gpu.cards()))
     print("Its results beside the CPU's, with the time to compile:")
     X = np.random.default_rng(0).gamma(2.0, size=(ROWS, 3))
     agreed = [_compare(name, check, X) for name, check in CHECKS.items()]
+    if calibrate and all(agreed):
+        rates.keep_rates(calibration.measure_rates())
+    _print_rates()
     return int(not all(agreed))

@@ -23,8 +23,8 @@ from flamefold_kernels.cuda.sharing import (
     weight_of,
 )
 
-TILE = 3200  # Values in shared memory: enough for 96 columns of products, or 3,072 to project.
-LINES = TILE // 5
+TILE = 3200  # Values in shared memory, which hold a row of up to 3,072 columns to project.
+LINES = 81  # Enough for the groups of 96 columns, and odd, which spreads them over the banks.
 WARP = 32
 
 
@@ -43,7 +43,7 @@ def _crossed_sums(
 
     A line of the tile has a group of four columns of one row, and that row's weight.
     """
-    tile = cuda.shared.array((LINES, 5), np.float64)
+    tile = cuda.shared.array((BATCH, LINES, 5), np.float64)
     values, crossed = cuda.local.array(BATCH, np.float64), cuda.local.array((4, 4), np.float64)
     thread, threads, width = cuda.threadIdx.x, cuda.blockDim.x, block.shape[1]
     groups = (width + 3) // 4
@@ -52,7 +52,7 @@ def _crossed_sums(
     if cuda.blockIdx.x * height >= len(block):
         return
     lane, column = lane_and_column(thread, lanes, 4 * groups, by_row)
-    source = min(column, width - 1)
+    source, own_line = min(column, width - 1), np.uint32(lane * groups + column // 4)
     center, factor = origin[source], unit[source]
     teams, team = threads // len(pairs), thread // len(pairs)
     i, j = pairs[thread % len(pairs), 0], pairs[thread % len(pairs), 1]
@@ -64,24 +64,24 @@ def _crossed_sums(
         if lane < lanes:
             load_batch(values, block, start + lane, lanes, source)
             for k in range(BATCH):
-                row, deviation = lane + k * lanes, 0.0
-                weight = weight_of(weights, start + row) if start + row < len(block) else 0.0
+                row, deviation = start + lane + k * lanes, 0.0
+                weight = weight_of(weights, row) if row < len(block) else 0.0
                 if weight > 0:
                     deviation = (values[k] - center) * factor
                     linear += weight * deviation
                     low, high = min(low, values[k]), max(high, values[k])
-                line = np.uint32(row * groups + (column >> 2))
-                tile[line, column & 3] = deviation
-                if column & 3 == 0:
-                    tile[line, 4] = weight
+                tile[k, own_line, column % 4] = deviation
+                if column % 4 == 0:
+                    tile[k, own_line, 4] = weight
         cuda.syncthreads()
-        line = team * groups
-        while team < teams and line < height * groups:
+        row = team
+        while team < teams and row < height:  # A `range` would divide for each tile.
+            k, line = row % BATCH, row // BATCH * groups
             for a in range(4):
-                left = tile[np.uint32(line + i), a] * tile[np.uint32(line + i), 4]
+                left = tile[k, np.uint32(line + i), a] * tile[k, np.uint32(line + i), 4]
                 for b in range(4):
-                    crossed[a, b] += left * tile[np.uint32(line + j), b]
-            line += teams * groups
+                    crossed[a, b] += left * tile[k, np.uint32(line + j), b]
+            row += teams
         cuda.syncthreads()
     copy = cuda.blockIdx.x % len(sums)
     if lane < lanes and column < width:

@@ -29,9 +29,9 @@ _in_call = ContextVar("flamefold call", default=False)
 class Place(Enum):
     """Where host data is worked on."""
 
-    HOST = "on the CPU"
-    CARD = "on the GPU, which keeps the rows"
-    STREAMED = "on the GPU, through which the rows stream"
+    HOST = "stays on the CPU"
+    CARD = "goes to the GPU"
+    STREAMED = "streams through the GPU"
 
 
 def place_for(task: str, size: int, work: Work) -> Place:
@@ -43,7 +43,7 @@ def place_for(task: str, size: int, work: Work) -> Place:
         place = Place.CARD if _fits(size, work) else Place.STREAMED
     elif backend == "auto":
         place, reason = _quicker_place(size, work)
-    _log.debug("%s is worked on %s: %s", task, place.value, reason)
+    _log.debug("%s %s: %s", task, place.value, reason)
     return place
 
 

@@ -152,7 +152,7 @@ def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> R
     """
     vector = as_vector(values, name, length=length)
     given = numpy_dtype(vector.data)
-    if given.kind == "f":
+    if given.kind == vector.dtype.kind == "f":
         vector.reduce(_require_whole, FIRST_ROW, name)
     if (given.kind, given.itemsize) == ("u", 8):
         unsigned = replace(vector, dtype=np.dtype(np.uint64))

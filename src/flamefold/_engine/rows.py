@@ -68,6 +68,10 @@ class Rows:
         return int(self.data.shape[1]) if self.data.ndim == 2 else 1
 
     @property
+    def size(self) -> int:
+        return len(self) * self.width
+
+    @property
     def lazy(self) -> bool:
         return is_lazy(self.data)
 
@@ -112,7 +116,7 @@ class Rows:
             return self
         stored = numpy_dtype(self.data)
         dtype = self.dtype if stored.kind == "f" else stored.newbyteorder("=")
-        place = place_for(self.name, len(self) * self.width * dtype.itemsize, work or Work())
+        place = place_for(self.name, self.size * dtype.itemsize, work or Work())
         if place is Place.HOST:
             return self
         data = transfers.upload(devices.gpu, self.data, dtype) if place is Place.CARD else self.data

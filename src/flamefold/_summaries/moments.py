@@ -175,12 +175,11 @@ def require_crossable(name: str, width: int) -> None:
         )
 
 
-def matrix_work(rows: Rows, outputs: float) -> Work:
-    """The work of multiplying the rows by matrices with so many columns in all.
+def matrix_work(values: int, outputs: float) -> Work:
+    """The work of multiplying rows with so many values by matrices with so many columns in all.
 
     Their covariance counts as half of their width, and so does a Mahalanobis distance.
     """
-    values = len(rows) * rows.width
     return Work(values=2 * values, products=values * outputs)
 
 

@@ -47,7 +47,7 @@ def _fourth_powers(block: Array, weights: Array, mean: np.ndarray, std: np.ndarr
     z *= z
     z *= z
     if weights is None:
-        return to_host(beside(block, np.ones(block.shape[0])) @ z)
+        return to_host(xp.ones(block.shape[0], dtype=xp.float64, device=block.device) @ z)
     return to_host(weights @ xp.where(weights[:, None] > 0, z, 0.0))
 
 

@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with _stopping_cleanly(), _collecting_rarely():
             if command == "doctor":
-                return int(import_module("flamefold.doctor").main())
+                return int(import_module("flamefold.doctor").main(**options))
             if text := getattr(commands, command)(**options):
                 print(text, flush=True)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -44,6 +44,12 @@ def recipe(**options: Any) -> str:
     return default_recipe(**options).rstrip()
 
 
+def compile() -> str:
+    from flamefold.precompile import fill_cache
+
+    return fill_cache()
+
+
 def steps() -> str:
     from flamefold.jobs.registry import REQUIRED
     from flamefold.jobs.steps import STEPS

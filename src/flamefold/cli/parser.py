@@ -94,5 +94,10 @@ def build_parser() -> argparse.ArgumentParser:
     demo = command("demo", "run the default job on the packaged hydrogen flames")
     _default_job(demo)
     _running(demo, default=DEMO_FOLDER)
-    command("doctor", "check the installation, and whether a GPU can be used")
+    command("doctor", "check the installation, and whether a GPU can be used").add_argument(
+        "--calibrate",
+        action="store_true",
+        help="measure and keep the rates from which --backend auto chooses a device",
+    )
+    command("compile", "compile the usual loops now, for everyone who shares this install")
     return parser

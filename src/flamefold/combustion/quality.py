@@ -107,7 +107,7 @@ def reconstruction_quality(
     if idx is not None:
         labels, found = consecutive(as_integers(idx, "idx", length=len(rows)))
         bins = len(found)
-    rows = rows.resident(Work(values=4 * len(rows) * rows.width * most))
+    rows = rows.resident(Work(values=4 * rows.size * most))
     overall = moments(rows)
     size = np.where(overall.range > 0, overall.range, overall.magnitude)
     unit = unit_of(np.where(size > 0, size, 1))

@@ -31,6 +31,7 @@ def connected(
     import dask
     import distributed
 
+    from flamefold.jobs.cards import share_out_cards
     from flamefold.jobs.listener import Listener
 
     with ExitStack() as stack:
@@ -56,6 +57,8 @@ def connected(
         stack.enter_context(dask.config.set(scheduler=client.get))
         stack.enter_context(client.as_current())
         client.wait_for_workers(1)
+        if workers is not None:
+            share_out_cards(client)
         stack.enter_context(Listener.on(client))
         try:
             yield client

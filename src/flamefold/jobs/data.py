@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold import io
-from flamefold._engine import Array, Rows, device_of, split
+from flamefold._engine import Array, Rows, device_of, split, to_host
 from flamefold.io._convert import is_numeric
 from flamefold.io._scratch import Scratch
 from flamefold.jobs.progress import Advance
@@ -147,9 +147,10 @@ class LocalData(Data):
         return np.broadcast_to(np.int64(0), len(self))
 
     def marks(self, numbers: Array) -> Array:
-        flags = device_of(numbers).empty((len(self),), bool)
-        flags[:] = False
-        flags[numbers] = True
+        device = device_of(numbers)
+        flags = device.empty((len(self),), bool)
+        flags[...] = False
+        device.put(flags, numbers, True)
         return flags
 
     def survey(self, function: OnBatch[T], columns: Sequence[str]) -> list[T]:
@@ -159,6 +160,7 @@ class LocalData(Data):
         return array
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
+        matrix = to_host(matrix)
         self._table = self._table.with_matrix(new, matrix)
         self.types |= dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))
 
@@ -170,7 +172,10 @@ class LocalData(Data):
         self.types |= dict(zip(new, made.schema.types, strict=True))
 
     def keep(self, labels: Rows) -> None:
-        self._table = self._table.take(split(labels, 1)[0][0])
+        self._keep_numbered(split(labels, 1)[0][0])
+
+    def _keep_numbered(self, numbers: Array) -> None:
+        self._table = self._table.take(to_host(numbers))
 
     def write(
         self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance

@@ -4,15 +4,16 @@ import re
 import secrets
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from flamefold import io
-from flamefold._engine import NotFiniteError, dispatched, settings
+from flamefold._engine import NotFiniteError, Work, dispatched, settings
 from flamefold.io._scratch import Scratch
 from flamefold.jobs import cluster, memory
+from flamefold.jobs.card_data import CardData, belongs_on_card
 from flamefold.jobs.data import Data, LocalData, has_levels
 from flamefold.jobs.folder import Folder, output_folder
 from flamefold.jobs.job import Job
@@ -49,7 +50,7 @@ class Execution:
             )
             table = self._read(folder)
             start = self.model.start_on(table.names) if self.model else self._start(table)
-            data = self._place(table, folder, self._plan(table, start, folder))
+            data = self._place(table, folder, *self._plan(table, start, folder))
             names = Names(table.schema, start, self.request.prefix)
             job = Job(data, names, self.seed, self.model.states if self.model else None)
             steps = [self._perform(call, job) for call in self.recipe.calls]
@@ -101,26 +102,32 @@ class Execution:
         text = [name for name in levels if name != table.source and chosen is None]
         return Start(list(table.names), list(analysed), text)
 
-    def _plan(self, table: io.Table, start: Start, folder: Folder) -> int:
-        """Find the mistakes that need no data. Returns the bytes that the steps will hold."""
+    def _plan(self, table: io.Table, start: Start, folder: Folder) -> tuple[int, int, Work]:
+        """Find the mistakes that need no data.
+
+        Returns how many columns the steps make, how many the widest reads, and their work.
+        """
         names = Names(table.schema, start, self.request.prefix)
-        widest = self.recipe.plan(names, len(table), self.request.most_memory)
+        widest, work = self.recipe.plan(names, len(table), self.request.most_memory)
         if carried := [name for name in table.names if name not in names.omitted]:
             io.write(table.keep(carried).slice(0, 0), folder.work / self.request.data_file)
-        return memory.bytes_needed(len(table), len(names.made), widest)
+        return len(names.made), widest, work
 
-    def _place(self, table: io.Table, folder: Folder, needed: int) -> Data:
-        """Put the data on a cluster, in memory, or else in scratch files."""
+    def _place(self, table: io.Table, folder: Folder, made: int, widest: int, work: Work) -> Data:
+        """Put the data on a cluster, in memory, or else in scratch files, and perhaps on a GPU."""
         asked, scratch = self.request, self._scratch(folder)
         if asked.cluster:
             with self.progress.stage("reaching the workers"):
                 connection = cluster.connected(*asked.cluster, asked.budget, scratch)
                 client = self._stack.enter_context(connection)
                 return cluster.distribute(client, table, bool(asked.paths), folder.work)
-        if needed <= asked.budget // 2:
-            return LocalData(table, Scratch(scratch, asked.budget // 2))
-        self._stack.enter_context(settings.use(scratch=scratch))
-        return LocalData(table, Scratch(scratch, 0))
+        room = asked.budget // 2
+        if memory.bytes_needed(len(table), made, widest) > room:
+            self._stack.enter_context(settings.use(scratch=scratch))
+            room = 0
+        if belongs_on_card(len(table), made + widest, work):
+            return self._stack.enter_context(closing(CardData(table, Scratch(scratch, room))))
+        return LocalData(table, Scratch(scratch, room))
 
     def _perform(self, call: Call, job: Job) -> dict[str, Any]:
         """Run a step, and return its entry in the summary."""

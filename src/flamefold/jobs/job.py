@@ -18,6 +18,7 @@ from flamefold._engine import (
     count_labels,
     extremes,
 )
+from flamefold._engine.callers import IN_PLACE
 from flamefold._summaries.labels import census
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.sums import WIDE
@@ -83,7 +84,7 @@ class Job:
         pays only if the step needs their products too, which `crossed` says.
         """
         name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
-        rows = replace(as_rows(self.data.matrix(columns), name), names=list(columns))
+        rows = replace(_as_rows(self.data.matrix(columns), name), names=list(columns))
         self._lent[name] = columns
         if (summarised or crossed) and rows.width < max(WIDE, crossed * len(rows)):
             if self._summarised is None or not set(columns) <= set(self._summarised[0]):
@@ -101,9 +102,8 @@ class Job:
         """A column of whole numbers or flags; or of text, whose values are numbered in order."""
         if is_text(type := self.data.types[column]):
             self.data.extend(partial(_numbered, self.levels(column)), [column], [SPARE])
-        vector = as_vector(
-            self.data.matrix([SPARE if is_text(type) else column]), f"column {column!r}"
-        )
+        matrix = self.data.matrix([SPARE if is_text(type) else column])
+        vector = as_vector(_as_rows(matrix, f"column {column!r}"), column)
         self._lent[vector.name], span = [column], extremes(vector)
         if max(-span.minimum, span.maximum) >= 2**53:  # They were read as floats.
             raise ValueError(f"{vector.name} has labels of over 15 digits; save it as text")
@@ -120,7 +120,7 @@ class Job:
 
     def held(self, values: Rows | Array) -> Rows:
         """A result that is used more than once, and so must not be computed each time."""
-        rows = values if isinstance(values, Rows) else as_rows(values)
+        rows = values if isinstance(values, Rows) else _as_rows(values, "X")
         return replace(rows, data=self.data.hold(rows.data))
 
     def weights(self, column: str | None) -> Rows | None:
@@ -159,6 +159,12 @@ class Job:
             f"{self.data.place(error.row)}: {what} {value}; drop such rows with a drop_missing "
             f"step in a --recipe{fill}, or leave the column out with --columns"
         )
+
+
+def _as_rows(values: Array, name: str) -> Rows:
+    """What is made of columns on the card stays there, except for the small results."""
+    rows = as_rows(values, name)
+    return rows if rows.caller.card is None else replace(rows, caller=IN_PLACE)
 
 
 def _texts(batch: pa.RecordBatch, first_row: int) -> set[str | None]:

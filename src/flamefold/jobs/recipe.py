@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+from flamefold._engine import Work
 from flamefold.io._limits import SWAPPED
 from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
@@ -42,9 +43,12 @@ class Recipe:
     columns: str | list[str] | None
     seed: int | None
 
-    def plan(self, names: Names, rows: int, memory: int) -> int:
-        """Check every column name and step's size. Returns how many columns the widest reads."""
-        widest = 1
+    def plan(self, names: Names, rows: int, memory: int) -> tuple[int, Work]:
+        """Check every column name and step's size.
+
+        Returns how many columns the widest step reads, and the work of all the steps.
+        """
+        widest, work = 1, Work()
         for call in self.calls:
             with within(call):
                 options = call.step.resolved(call.options, names)
@@ -54,6 +58,7 @@ class Recipe:
                         f"choose fewer with --columns or, {SWAPPED}"
                     )
                 call.step.plan(names, options)
+                work += call.step.work(rows, options)
                 if call.step.needs and (needed := call.step.needs(rows, options)) > memory:
                     raise ValueError(
                         f"{len(options['columns']):,} columns need about {needed / 1e6:,.0f} MB of "
@@ -61,7 +66,7 @@ class Recipe:
                         f"{needed // 10**6 + 1}MB, choose fewer with --columns or, {SWAPPED}"
                     )
             names.close(call.step.name)
-        return widest
+        return widest, work
 
     def written(self) -> dict[str, Any]:
         """The recipe as plain values, with every default spelled out."""

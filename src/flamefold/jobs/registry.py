@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from flamefold._engine import Work
+from flamefold._summaries.moments import matrix_work
 from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_column, some_columns, within
@@ -33,6 +35,15 @@ def usual_plan(names: Names, options: Options) -> None:
         names.derive(options["columns"], options["prefix"])
 
 
+def usual_work(rows: int, options: Options) -> Work:
+    """Two cheap passes over the step's columns."""
+    return Work(values=2 * rows * len(options.get("columns", [None])))
+
+
+def work_of_matrices(rows: int, options: Options) -> Work:
+    return matrix_work(rows * len(options["columns"]), len(options["columns"]))
+
+
 @dataclass(frozen=True)
 class Step:
     """A kind of step.
@@ -43,6 +54,7 @@ class Step:
         agree: Raises if options that are each sound do not go together.
         on_numbers: Whether the columns that it is given, other than labels, must hold numbers.
         needs: The bytes that it cannot move to scratch files, from the number of rows.
+        work: How much it computes, from the same, which decides whether a job goes to a GPU.
     """
 
     name: str
@@ -52,6 +64,7 @@ class Step:
     agree: Callable[[Options], object] = bool
     on_numbers: bool = True
     needs: Callable[[int, Options], int] | None = None
+    work: Callable[[int, Options], Work] = usual_work
 
     @cached_property
     def options(self) -> dict[str, Option]:

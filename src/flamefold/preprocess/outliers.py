@@ -36,7 +36,7 @@ def mahalanobis_distance(X: ArrayLike) -> Array:
     one. The covariance is over n − 1.
     """
     rows = as_rows(X)
-    rows = rows.resident(matrix_work(rows, rows.width))
+    rows = rows.resident(matrix_work(rows.size, rows.width))
     return MahalanobisScorer(rows).score(rows)
 
 
@@ -143,7 +143,7 @@ def outlier_detection(
     raw = choice("deviations", deviations, ("scaled", "raw")) == "raw"
     share = number("trimming_threshold", trimming_threshold, 0, 1)
     quantile = number("quantile_threshold", quantile_threshold, 0, 1)
-    rows = rows.resident(matrix_work(rows, rows.width))
+    rows = rows.resident(matrix_work(rows.size, rows.width))
     rule, distances = fit_outlier_rule(rows, scaling, method, share, quantile, raw)
     ordinary, outliers = map(rows.caller.export, split(rule.flags(distances), 2)[0])
     if verbose:

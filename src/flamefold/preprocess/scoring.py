@@ -29,7 +29,7 @@ class MahalanobisScorer(ReadOnly):
     @dispatched
     def __init__(self, X: ArrayLike) -> None:
         rows = as_rows(X)
-        spread = spectrum.spread_of(rows.resident(matrix_work(rows, rows.width / 2)))
+        spread = spectrum.spread_of(rows.resident(matrix_work(rows.size, rows.width / 2)))
         self._names = rows.names
         self._mean, self._whitening = spread.mean, spectrum.whitening(spread)
 
@@ -37,7 +37,7 @@ class MahalanobisScorer(ReadOnly):
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
         rows = as_new_rows(X, len(self._mean), self._names)
-        rows = rows.resident(matrix_work(rows, rows.width / 2))
+        rows = rows.resident(matrix_work(rows.size, rows.width / 2))
         return projected_length(rows, self._mean, self._whitening, rows.dtype).column(0).result()
 
     def _state(self) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def karhunen_loeve(
     if columns.width == 1:
         unchanged = Scaling(np.zeros(1), np.ones(1)).apply(columns).result()
         return KarhunenLoeve(unchanged, export(np.empty(0)), export(np.empty((width, 0))))
-    columns = columns.resident(matrix_work(columns, min(columns.width, width)))
+    columns = columns.resident(matrix_work(columns.size, min(columns.width, width)))
     samples = columns.transposed()
     try:
         summary = moments(samples, cross=width <= len(samples))

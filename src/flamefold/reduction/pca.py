@@ -74,7 +74,7 @@ class PCA(ReadOnly):
         rows, scaling = as_rows(X), scaling_name(scaling)
         weights = as_weights(weights, rows)
         spectrum.require_two_rows(rows)
-        rows = rows.resident(matrix_work(rows, min(rows.width, len(rows)) / 2))
+        rows = rows.resident(matrix_work(rows.size, min(rows.width, len(rows)) / 2))
         summary = moments(rows, weights, cross=rows.width <= len(rows))
         self._scaling = fit_scaling(rows, summary, scaling, nocenter, weights)
         warn_of_noise(rows, summary)
@@ -181,7 +181,7 @@ class PCA(ReadOnly):
         """Scores on the kept components. Source terms need `nocenter=True`."""
         center = self._center(nocenter)
         rows = as_new_rows(X, self.n_variables, self.variable_names, center)
-        rows = rows.resident(matrix_work(rows, self._kept))
+        rows = rows.resident(matrix_work(rows.size, self._kept))
         return project(rows, center, self.linear_maps(self._kept)[0]).result()
 
     @dispatched
@@ -191,7 +191,7 @@ class PCA(ReadOnly):
         if rows.width > most:
             raise ValueError(f"scores must have at most {most} columns, not {rows.width}.")
         back = self.linear_maps(rows.width)[1]
-        rows = rows.resident(matrix_work(rows, self.n_variables))
+        rows = rows.resident(matrix_work(rows.size, self.n_variables))
         return project(rows, np.zeros(rows.width), back, self._center(nocenter)).result()
 
     @dispatched
@@ -201,7 +201,7 @@ class PCA(ReadOnly):
         A variable that is constant in X gets 1 if it comes back unchanged, and otherwise 0.
         """
         rows = as_new_rows(X, self.n_variables, self.variable_names, self._scaling.center)
-        rows = rows.resident(matrix_work(rows, 2 * self._kept))
+        rows = rows.resident(matrix_work(rows.size, 2 * self._kept))
         return rows.caller.copy(r_squared(*self._errors(rows))[0])
 
     def _errors(self, rows: Rows) -> tuple[np.ndarray, Moments, np.ndarray]:

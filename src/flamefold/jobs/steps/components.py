@@ -19,7 +19,7 @@ from flamefold.jobs.options import (
     real,
     whole,
 )
-from flamefold.jobs.registry import Findings, Options, step
+from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
 from flamefold.reduction import PCA
 
 
@@ -37,7 +37,7 @@ def _plan(names: Names, options: Options) -> None:
     names.decomposed = options["columns"]
 
 
-@step("PCA", plan=_plan, needs=components_bytes)
+@step("PCA", plan=_plan, needs=components_bytes, work=work_of_matrices)
 def pca(
     job: Job,
     columns: Columns,

@@ -69,7 +69,7 @@ def data_sampler(
     samples = getattr(sampler, method)(*amount, *[test_selection_option] * (method not in WHOLE))
     for name, flags in zip(_marks(prefix), list(map(job.data.marks, samples)), strict=True):
         job.add([name], flags)
-    train, test = map(len, samples)
+    train, test = (sample.shape[0] for sample in samples)
     message = f"{train:,} training and {test:,} test rows"
     return {"message": message, "train": train, "test": test, "random_seed": seed}
 

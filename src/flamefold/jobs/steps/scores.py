@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from flamefold import preprocess
-from flamefold._engine import Rows, count_equal, extremes, warn
+from flamefold._engine import Rows, Work, count_equal, extremes, warn
+from flamefold._neighbors.trees import search_work
 from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import fit_scaling
 from flamefold._summaries.stored import stored_array
@@ -26,7 +27,7 @@ from flamefold.jobs.options import (
     real,
     whole,
 )
-from flamefold.jobs.registry import Findings, Options, step
+from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
 from flamefold.preprocess.kernel_density import multiply_rows
 from flamefold.preprocess.outliers import CLASSIFIER, TRIMMING, OutlierRule, fit_outlier_rule
 
@@ -53,14 +54,18 @@ def _distances(job: Job, columns: list[str], *settings: Any) -> tuple[OutlierRul
     return rule, list(map(job.held, measured or rule.distances(job.rows(columns))))
 
 
-@step("MahalanobisScorer", needs=covariance_bytes)
-@step(needs=covariance_bytes)
+@step("MahalanobisScorer", needs=covariance_bytes, work=work_of_matrices)
+@step(needs=covariance_bytes, work=work_of_matrices)
 def mahalanobis_distance(job: Job, columns: Columns, name: Name = "mahalanobis") -> None:
     """Add each row's distance from the mean, measured in the data's own spread."""
     job.add([name], _distances(job, columns, "auto", TRIMMING, 1.0, 1.0, False)[1][0])
 
 
-@step("NeighborScorer")
+def _work_of_search(rows: int, options: Options) -> Work:
+    return search_work(rows, len(options["columns"]), options["n_neighbors"])
+
+
+@step("NeighborScorer", work=_work_of_search)
 def neighbor_scorer(
     job: Job,
     columns: Columns,
@@ -85,7 +90,7 @@ def _plan_outliers(names: Names, options: Options) -> None:
     names.add(_outlier_columns(options["method"], options["deviations"], options["name"]))
 
 
-@step(plan=_plan_outliers, needs=covariance_bytes)
+@step(plan=_plan_outliers, needs=covariance_bytes, work=work_of_matrices)
 def outlier_detection(
     job: Job,
     columns: Columns,
@@ -160,7 +165,7 @@ def _plan_density(names: Names, options: Options) -> None:
     names.add([options["name"] or MEASURES[options["method"]]])
 
 
-@step("DensityEstimation", plan=_plan_density)
+@step("DensityEstimation", plan=_plan_density, work=_work_of_search)
 def density_estimation(
     job: Job,
     columns: Columns,

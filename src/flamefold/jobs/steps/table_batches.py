@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._engine import Array
+from flamefold._engine.callers import is_lazy
 from flamefold.io._convert import to_arrow, to_numpy
 from flamefold.jobs.data import Data, by_name
 
@@ -35,7 +36,7 @@ class FittingTable:
 
     def matrix(self, names: Sequence[str]) -> Array:
         matrix = self.data.matrix([self.columns[name] for name in names])
-        return _Fetched(matrix) if self.with_levels else matrix
+        return _Fetched(matrix) if self.with_levels and is_lazy(matrix) else matrix
 
     def batch(self, start: int, stop: int, names: Sequence[str] | None = None) -> pa.RecordBatch:
         names = list(names or self.columns)
