@@ -12,25 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
 from flamefold import doctor
-from flamefold._engine import devices, dispatch, settings
+from flamefold._engine import Work, devices, dispatch, settings
 from libraries import blocks_of
 from samples import correlated
-
-
-@pytest.mark.parametrize(
-    ("backend", "on_gpu", "cpu_seconds", "started", "expected"),
-    [
-        ("cpu", True, 1e9, True, False),
-        ("gpu", False, 0, False, True),
-        ("auto", True, 0, False, True),
-        ("auto", False, 0.3, True, False),  # does not repay the transfer
-        ("auto", False, 5, True, True),
-        ("auto", False, 5, False, False),  # does not repay the start-up
-        ("auto", False, 100, False, True),
-    ],
-)
-def test_the_rule_for_a_gigabyte(backend, on_gpu, cpu_seconds, started, expected):
-    assert dispatch.choose(backend, on_gpu, cpu_seconds, 10**9, started)[0] is expected
 
 
 def test_settings_nest_and_stay_in_their_thread(monkeypatch):
@@ -52,7 +36,7 @@ def test_without_a_gpu(capsys):
     with patch.object(dispatch, "find_spec", lambda _: None):
         obstacle = dispatch.gpu_obstacle.__wrapped__()
     with patch.object(dispatch, "gpu_obstacle", lambda: obstacle):
-        assert dispatch.device_for("a long pass", devices.HOST, 8, 1e9) is devices.HOST
+        assert dispatch.place_for("a long call", 8, Work(searches=1e15)) is dispatch.Place.HOST
         with flamefold.use(backend="gpu"), pytest.raises(flamefold.GpuError, match="extra cuda12"):
             flamefold.center_scale([1, 2], "auto")
         assert doctor.main() == 0

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import flamefold
 from flamefold._engine import in_parallel, settings
+from flamefold._engine.threads import abandoned
 
 
 @pytest.fixture(autouse=True)
@@ -58,3 +60,23 @@ def test_a_fork_finds_no_thread_and_no_array_left():
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 6
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("flamefold")]
     assert alive() is None
+
+
+def test_ctrl_c_is_passed_on_at_once_and_tells_the_other_tasks_to_stop():
+    caller, started, waiting = threading.current_thread(), [], threading.Event()
+
+    def work(task):
+        started.append(task)
+        if threading.current_thread() is not caller:
+            waiting.set()
+            while not abandoned():
+                time.sleep(0.001)
+            return
+        waiting.wait(60)
+        if task:  # The first ends well, so that an earlier task is still running at the signal.
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(in_parallel(work, range(99)))
+    assert len(started) < 9
+    assert not abandoned()

@@ -40,7 +40,7 @@ SOURCES = _hash_of_sources()
 
 def folders() -> list[Path]:
     """Entries are looked for in all of these, and written to the first that takes them."""
-    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    chosen = numba.config.CACHE_DIR
     roots = [Path(chosen, "flamefold")] if chosen else []
     roots += [INSTALLED, Path(user_cache_dir("flamefold", appauthor=False))]
     return [root / SOURCES for root in roots]

@@ -1,6 +1,7 @@
 import platform
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 import naive
-from flamefold import DensityEstimation
+from flamefold import DensityEstimation, NeighborScorer
+from flamefold._engine.devices import HOST
+from flamefold._neighbors import on_cpu
 from samples import correlated
 
 
@@ -98,3 +101,18 @@ libm.fesetenv(environment)
 print((flamefold.DensityEstimation(X, 3).average_knn_distance() == expected).all())
 """
     assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"True"
+
+
+def test_a_long_search_pauses_often_and_loses_nothing():
+    X, spans = np.random.default_rng(0).normal(size=(24_000, 53)), []
+    usual = HOST.kernels.search
+
+    def watched(*arguments):
+        reached = usual(*arguments)
+        spans.append((reached - arguments[3][0]) * HOST.kernels.LEAF)
+        return reached
+
+    with patch.object(HOST.kernels, "search", watched), patch.object(on_cpu, "TASKS", 2):
+        found = NeighborScorer(X).score(X[:900] + 1)
+    assert max(spans) * X.size < 2**31  # Each query meets nearly every value.
+    assert_allclose(found, [np.linalg.norm(X - x, axis=1).min() for x in X[:900] + 1])

@@ -1,3 +1,6 @@
+import io
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -32,3 +35,28 @@ def test_rows_of_any_size_and_later_changes_to_the_training_set():
     points[:] = 1
     for query, expected in ((0, 3e-150), (1e150, 1e150), (4e-150, 0)):
         assert_array_equal(scorer.score([[query]]), [expected])
+
+
+class _WithoutTrees(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert name not in ("CpuTree", "GpuTree")
+        return super().find_class(module, name)
+
+
+def travelled(value):
+    """A tree's leaves suit one processor's vectors, so none may arrive on another machine."""
+    return _WithoutTrees(io.BytesIO(pickle.dumps(value))).load()
+
+
+def test_a_used_scorer_travels_without_its_tree():
+    scorer = NeighborScorer(TRAINING, 3)
+    expected = scorer.score(NEW)
+    assert_array_equal(travelled(scorer).score(NEW), expected)
+
+
+def test_a_region_of_a_distributed_search_travels_without_its_tree():
+    on_cluster = pytest.importorskip("flamefold._neighbors.on_cluster")
+    points, question = (on_cluster._Parcel(0, np.arange(len(X)), X) for X in (TRAINING, NEW))
+    region = travelled(on_cluster._search([points], 2, 1.0, False))
+    [(_, (_, distances))] = on_cluster._answer(region, [question], 2, False)
+    assert_allclose(distances, np.sort(cdist(NEW, TRAINING))[:, :3])

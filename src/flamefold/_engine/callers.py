@@ -45,15 +45,22 @@ class Caller:
 NUMPY, IN_PLACE = Caller(), Caller(in_place=True)
 
 
+def _library_of(array: Any) -> str | None:
+    """array-api-compat could tell, but it fails while another thread is importing CuPy or Dask."""
+    if is_instance(array, "torch", "Tensor"):
+        return "array_api_compat.torch"
+    if hasattr(type(array), "__array_namespace__") and hasattr(array, "__dlpack__"):
+        return str(array.__array_namespace__().__name__)
+    return None
+
+
 def adopt(array: Any, name: str) -> tuple[Any, Caller]:
     """An array of any array-API library as a NumPy or CuPy one, and anything else as it is."""
     if isinstance(array, (np.ndarray, np.generic)) or is_lazy(array):
         return array, NUMPY
     if devices.gpu.holds(array):
         return array, Caller(card_of(array))
-    from array_api_compat import array_namespace, device, is_array_api_obj
-
-    if not (is_array_api_obj(array) and hasattr(array, "__dlpack__")):
+    if (library := _library_of(array)) is None:
         return array, NUMPY
     card = card_of(array)
     values = array.detach() if hasattr(array, "detach") else array  # from PyTorch's gradients
@@ -63,4 +70,4 @@ def adopt(array: Any, name: str) -> tuple[Any, Caller]:
         raise ValueError(
             f"{name} must be a dense array of a type that NumPy has: {error}"
         ) from error
-    return native, Caller(card, array_namespace(array).__name__, device(array))
+    return native, Caller(card, library, array.device)

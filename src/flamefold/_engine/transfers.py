@@ -24,7 +24,7 @@ MOST_THREADS = 16  # So at most 64 MB is pinned for a transfer.
 
 def is_fortran(array: Any) -> bool:
     """Whether the values of a column lie closer together than those of a row."""
-    strides = getattr(array, "strides", ())
+    strides: Any = getattr(array, "strides", ())
     return len(strides) == 2 and array.shape[1] > 1 and abs(strides[0]) < abs(strides[1])
 
 
