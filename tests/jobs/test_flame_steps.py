@@ -75,7 +75,8 @@ def test_new_rows_are_scored_against_the_fitted_ones(job, source):
 
 def test_a_skipped_physical_check_is_noted(job):
     steps = {"do": "PCA", "columns": "T,H2,O2"}, {"do": "reconstruction_quality"}
-    [note] = job(*steps).summary["notes"]
+    with pytest.warns(UserWarning, match="mass_fractions"):
+        [note] = job(*steps).summary["notes"]
     assert "not checked for unphysical mass fractions" in note
     named = job(steps[0], steps[1] | {"mass_fractions": "H2,O2"}).summary
     assert (named["notes"], len(named["steps"][1]["negative"])) == ([], 3)

@@ -12,7 +12,6 @@ from flamefold import (
 )
 from samples import correlated
 
-
 HASHES = np.array([7, 2**63, 2**64 - 1], np.uint64)
 
 

@@ -11,7 +11,9 @@ from flamefold.io._threads import map_ahead
 
 T = TypeVar("T")
 BATCH_BYTES = 16 * 2**20
-FEWEST_ROWS = 1024  # Each column of each batch costs time, and in Parquet some memory until the end.
+FEWEST_ROWS = (
+    1024  # Each column of each batch costs time, and in Parquet some memory until the end.
+)
 
 
 @dataclass(frozen=True)
