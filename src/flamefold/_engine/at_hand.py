@@ -4,18 +4,16 @@ Those are the small ones, and any that is a single NumPy chunk in this process's
 """
 
 import itertools
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
-from dask.core import flatten
 from dask.highlevelgraph import MaterializedLayer
 
 from flamefold._engine.devices import Array
+from flamefold._engine.graphs import IS_PLANNED, chunk_keys, from_tasks
 from flamefold._engine.rows import Rows
 
 SMALL = 2**19  # values
@@ -27,11 +25,11 @@ def unmasked(chunk: Array) -> Array:
 
 def wrapped(values: np.ndarray, lengths: Sequence[int] | None = None) -> Array:
     """A Dask array in chunks of so many rows. Unlike `from_array`, it copies nothing."""
-    name, (length, *row) = f"at-hand-{uuid.uuid4().hex}", values.shape
+    length, *row = values.shape
     lengths = tuple(lengths or [length])
     spans = itertools.pairwise(itertools.accumulate(lengths, initial=0))
-    graph = {(name, i, *[0] * len(row)): values[a:b] for i, (a, b) in enumerate(spans)}
-    return da.Array(graph, name, (lengths, *((size,) for size in row)), meta=values)
+    chunks = (lengths, *((size,) for size in row))
+    return from_tasks("at-hand", [values[a:b] for a, b in spans], chunks, values)
 
 
 def _whole(chunks: Sequence[np.ndarray]) -> np.ndarray:
@@ -39,22 +37,23 @@ def _whole(chunks: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _has_whole_rows(array: Array) -> bool:
-    return bool(array.npartitions == array.numblocks[0])
+    return all(count == 1 for count in array.numblocks[1:])
 
 
 def _in_memory(array: Array) -> np.ndarray | None:
     """The values of an array in chunks of whole rows, if nothing is left to compute."""
-    layer = array.dask.layers.get(array.name)
-    if not isinstance(layer, MaterializedLayer) or (array.npartitions > 1 and array.size > SMALL):
+    if not _has_whole_rows(array) or (array.numblocks[0] > 1 and array.size > SMALL):
         return None
-    chunks = [layer.get(key) for key in flatten(array.__dask_keys__())]
-    is_data = all(type(chunk) is np.ndarray for chunk in chunks)
-    return _whole(chunks) if is_data and _has_whole_rows(array) else None
+    tasks = array.__dask_graph__()
+    if not IS_PLANNED and not isinstance(tasks := tasks.layers.get(array.name), MaterializedLayer):
+        return None
+    chunks = [tasks.get(key) for key in chunk_keys(array)]
+    return _whole(chunks) if all(type(chunk) is np.ndarray for chunk in chunks) else None
 
 
 def _computed(array: Array) -> np.ndarray:
     """As `compute` gives it, in half the time."""
-    keys, get = list(flatten(array.__dask_keys__())), dask.base.get_scheduler(collections=[array])
+    keys, get = chunk_keys(array), dask.base.get_scheduler(collections=[array])
     return _whole([unmasked(c) for c in get(array.__dask_optimize__(array.dask, keys), keys)])
 
 

@@ -6,19 +6,19 @@ import math
 import operator
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 
 from flamefold._engine import at_hand, groups, settings
 from flamefold._engine.at_hand import brought_here, leader, run_here, unmasked, wrapped
 from flamefold._engine.devices import Array
 from flamefold._engine.dispatch import dispatched
+from flamefold._engine.graphs import delayed_chunks, from_tasks, rechunked, with_known_sizes
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import Rows
 
@@ -29,10 +29,10 @@ FAN_IN = 16  # summaries that one task merges
 def in_row_chunks(array: Array, lengths: tuple[int, ...] | None = None) -> Array:
     """The array in chunks of whole rows, of known size, none of them empty."""
     if np.isnan(array.shape).any():
-        array = array.copy().compute_chunk_sizes()
+        array = with_known_sizes(array)
     if 0 in array.shape:
         return array
-    return array.rechunk((lengths or tuple(filter(None, array.chunks[0])), *array.shape[1:]))
+    return rechunked(array, lengths or tuple(filter(None, array.chunks[0])))
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,25 @@ class OnWorker:
 
     function: Callable[..., Any]
     backend: str
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __dask_tokenize__(self) -> str:
+        """Dask would otherwise pickle the function, with all that it holds, to name it."""
+        return self.token
 
     def __call__(self, *arguments: Any) -> Any:
         with settings.use(self.backend, threads=1):
             return dispatched(self.function)(*arguments)
 
 
-def _name(function: Any) -> str:
+def _title(function: Any) -> str:
     name = getattr(function, "__name__", None) or getattr(function, "name", "pass")
-    return f"{name.strip('_')}-{uuid.uuid4().hex}"
+    return str(name).strip("_")
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
     on_worker = dask.delayed(OnWorker(function, settings.backend()))
-    return on_worker(*arguments, dask_key_name=_name(function))
+    return on_worker(*arguments, dask_key_name=f"{_title(function)}-{uuid.uuid4().hex}")
 
 
 def _local(template: Rows, chunk: Array, first_row: int) -> Rows:
@@ -102,7 +107,7 @@ def by_chunk(
         OnWorker(_OnChunks(action, bare).__call__, settings.backend()),
         (0, 1)[: 1 + len(row)],
         *inputs,
-        name=_name(name),
+        token=_title(name),
         new_axes=dict(enumerate(row, 1)),
         adjust_chunks={0: lengths},
         align_arrays=False,
@@ -119,11 +124,11 @@ def each_chunk(
     An optimised graph would let go of a persisted input, which the caller may drop meanwhile.
     """
     results = by_chunk(action, action, arguments)
-    return list(results.to_delayed(optimize_graph=False)), results.chunks[0]
+    return delayed_chunks(results, optimize=False), results.chunks[0]
 
 
 def _of_each_chunk(action: Callable[..., Any], *arguments: Any) -> Any:
-    return dask.compute(*by_chunk(action, action, arguments).to_delayed())
+    return dask.compute(*delayed_chunks(by_chunk(action, action, arguments)))
 
 
 def _chunk(rows: Rows) -> Rows:
@@ -151,14 +156,9 @@ def joined(
 
     `path` leads to the chunk in each part, if that is a nest of lists.
     """
-    kind, name = getattr(like, "_meta", like), _name(joined)
-    meta = np.empty_like(kind, dtype, shape=(0,) * (1 + len(row)))
-    layer = {
-        (name, i, *(0 for _ in row)): (_picked, part.key, list(path))
-        for i, part in enumerate(parts)
-    }
-    graph = HighLevelGraph.from_collections(name, layer, parts)
-    return da.Array(graph, name, (tuple(lengths), *((size,) for size in row)), meta=meta)
+    meta = np.empty_like(getattr(like, "_meta", like), dtype, shape=(0,) * (1 + len(row)))
+    tasks = [(_picked, part.key, list(path)) for part in parts]
+    return from_tasks("joined", tasks, (tuple(lengths), *((size,) for size in row)), meta, parts)
 
 
 def _merge(*summaries: Any) -> Any:
@@ -170,7 +170,7 @@ def reduce(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], f
     action, given = functools.partial(Rows.reduce, fewest=fewest), (rows, function, *arguments)
     if here := brought_here(given):
         return action(*here)
-    parts = list(by_chunk(action, function, given).to_delayed())
+    parts = delayed_chunks(by_chunk(action, function, given))
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
     return parts[0].compute()
@@ -193,7 +193,7 @@ def _map(options: dict[str, Any], rows: Rows, *arguments: Any) -> Array:
 def whole(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     if here := brought_here([rows]):
         return here[0].whole(function, *arguments)
-    together = replace(rows, data=rows.data.rechunk(-1))
+    together = replace(rows, data=rechunked(rows.data, (len(rows),)))
     return _of_each_chunk(Rows.whole, together, function, *arguments)[0]
 
 

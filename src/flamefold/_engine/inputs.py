@@ -164,7 +164,7 @@ def as_integers(values: ArrayLike, name: str, *, length: int | None = None) -> R
 def as_small(values: ArrayLike, name: str, length: int | None = None) -> np.ndarray:
     """A short list of finite numbers, such as one for each column, on the host in float64."""
     data, _ = adopt(values, name)
-    array = to_host(_as_array(name, data, None))
+    array = to_host(_as_array(name, data.compute() if is_lazy(data) else data, None))
     if array.dtype.kind not in "biuf" or array.size != max(array.shape, default=1):
         raise ValueError(f"{name} must be a list of numbers.")
     if length is not None and array.size != length:

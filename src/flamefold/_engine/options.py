@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from typing import Any
 
+from flamefold._engine.callers import is_lazy
+
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     """The allowed name that `value` spells, in any letter case."""
@@ -18,7 +20,7 @@ def _real(value: Any) -> float:
     if isinstance(value, str | bytes | bool):
         return math.nan
     try:
-        return float(value)
+        return float(value.compute() if is_lazy(value) else value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -48,6 +50,7 @@ def number(
 
 def integer(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
     """A whole number from `low` to `high`."""
+    value = value.compute() if is_lazy(value) else value
     if not (_real(value).is_integer() and low <= int(value) <= high):
         raise ValueError(f"{name} must be a whole number{_limits(low, high)}, not {value!r}.")
     return int(value)

@@ -21,9 +21,11 @@ import pyarrow as pa
 from flamefold import io
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import Delayed, in_row_chunks, joined, task
+from flamefold._engine.graphs import delayed_chunks
 from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
 from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
+from flamefold.preprocess.columns import take_columns
 
 
 @dataclass(frozen=True)
@@ -144,8 +146,9 @@ class ClusterData(Data):
         for names, held in self._held.items():
             if {*columns} <= {*names} and len(held) == len(self):
                 places = [names.index(column) for column in columns]
-                chosen = slice(places[0], places[0] + 1) if len(places) == 1 else places
-                return (held if tuple(columns) == names else held[:, chosen]).astype(dtype)
+                if tuple(columns) != names:
+                    held = take_columns(Rows(held, held.dtype), np.array(places)).data
+                return held.astype(dtype)
         pieces = self._each(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
         return self._joined(pieces, (len(columns),), dtype)
 
@@ -162,7 +165,7 @@ class ClusterData(Data):
 
     def marks(self, numbers: Array) -> Array:
         numbers = self.hold(in_row_chunks(da.asarray(numbers)))
-        blocks = numbers.to_delayed() if len(numbers) else []
+        blocks = delayed_chunks(numbers) if len(numbers) else []
         ends = np.reshape(dask.compute(*(block[[0, -1]] for block in blocks)), (-1, 2))
         pieces = []
         for first, part in self._placed():
@@ -180,7 +183,7 @@ class ClusterData(Data):
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
         held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))
-        pieces = held.to_delayed()[:, 0]
+        pieces = delayed_chunks(held)
         self._lay(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
 
     def extend(
@@ -191,7 +194,7 @@ class ClusterData(Data):
         self._lay(pieces[0].schema.compute(), pieces)
 
     def keep(self, labels: Rows) -> None:
-        blocks = in_row_chunks(labels.data == 0, self._lengths).to_delayed()
+        blocks = delayed_chunks(in_row_chunks(labels.data == 0, self._lengths))
         pieces = _finished([task(np.flatnonzero, block) for block in blocks])
         self._lay(pa.schema([]), pieces)
         lengths = zip(self._parts, dask.compute(*(piece.size for piece in pieces)), strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Array
+from flamefold._engine import Array, Rows
 from flamefold.io._convert import to_arrow, to_numpy
 from flamefold.jobs.data import Data, by_name
 
@@ -19,7 +19,7 @@ class _Fetched:
         self._matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
 
     def __getitem__(self, rows: slice) -> np.ndarray:
-        return np.asarray(self._matrix[rows])
+        return Rows(self._matrix[rows], self.dtype).on_host()
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,14 @@ def _side_by_side(_: Array, out: Array, runs: list[np.ndarray], *blocks: Array) 
         start += len(places)
 
 
+def _kept(rows: Rows, keep: Rows) -> Array:
+    if not rows.lazy:
+        return rows.data[keep.data]
+    from flamefold._engine.graphs import masked
+
+    return masked(rows.data, keep.data)
+
+
 def _as_numbers(levels: Sequence[Any]) -> np.ndarray:
     return np.array([level if isinstance(level, Real) else np.nan for level in levels], np.float64)
 
@@ -82,6 +90,6 @@ class Matrix(Editable):
         if not whole or result is self.rows:
             dtype = np.result_type(*(part.dtype for part in parts))
             result = self.rows.map(_side_by_side, places, *parts, row=(len(columns),), dtype=dtype)
-        data = result.data if keep is None else result.data[keep.data]
+        data = result.data if keep is None else _kept(result, keep)
         flat = self.rows.flat and len(columns) == 1
         return replace(self.rows, data=data, flat=flat).result()
