@@ -89,8 +89,6 @@ if find_spec("dask"):
     import dask
     import dask.array as da
 
-    from flamefold._engine import at_hand
-
 
 def in_awkward_chunks(array):
     """Uneven chunks, one of them empty, with the columns split too."""
@@ -98,14 +96,9 @@ def in_awkward_chunks(array):
     return da.from_array(array, (*cuts, *(max(size // 2, 1) for size in array.shape[1:])))
 
 
-def on_scheduler():
-    """Treat even a small Dask array as a large one."""
-    return patch.object(at_hand, "SMALL", 0)
-
-
 @contextmanager
 def _dask_in_process():
-    with dask.config.set(scheduler="synchronous"), on_scheduler():
+    with dask.config.set(scheduler="synchronous"):
         yield
 
 

@@ -12,7 +12,7 @@ from numba import cuda
 from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
 
 import flamefold_kernels.cuda
-from flamefold._engine import devices, dispatch, rows, transfers
+from flamefold._engine import blocks, devices, dispatch, transfers
 from flamefold_kernels.cuda import launching
 
 DEVICE = strict.Device("device1")
@@ -53,7 +53,7 @@ class SimulatedGpu(devices.Gpu):
 
     release_memory = finish
 
-    def block_rows(self, rows, width, fewest=1):
+    def block_rows(self, rows, width, overhead=0):
         return 59
 
     def run(self, name, *arguments):
@@ -77,8 +77,8 @@ class SimulatedGpu(devices.Gpu):
         assert self.holds(source)
         np.copyto(pinned, np.from_dlpack(source), casting="no")
 
-    def _allocate(self, shape, dtype):
-        return strict.asarray(np.full(shape, 77, dtype), device=DEVICE)
+    def empty(self, shape, dtype, fortran=False):
+        return strict.asarray(np.full(shape, 77, dtype, "F" if fortran else "C"), device=DEVICE)
 
     def compact(self, block):
         return block
@@ -137,7 +137,7 @@ def simulated_gpu():
             patch.object(cuda, "external_stream", lambda _: cuda.stream()),
             patch.object(dispatch, "gpu_obstacle", lambda: None),
             patch.object(transfers, "PART_BYTES", 700),
-            patch.object(rows, "STREAMED_VALUES", 130),
+            patch.object(blocks, "STREAMED_VALUES", 130),
         ):
             stack.enter_context(patched)
         yield stack.enter_context(patch.object(devices, "gpu", SimulatedGpu()))

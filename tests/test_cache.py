@@ -15,7 +15,7 @@ import pytest
 import flamefold_kernels
 from flamefold import cli, precompile
 from flamefold_kernels import caching
-from flamefold_kernels.compiling import loop
+from flamefold_kernels.compiling import cpu_kernel
 
 
 def first_value(x):
@@ -33,7 +33,7 @@ def folders(tmp_path, monkeypatch):
 
 def in_a_new_process(dtype=np.float64):
     """Whether a loop that nothing has compiled yet finds its code. It must be right either way."""
-    compiled = loop(first_value)
+    compiled = cpu_kernel(first_value)
     assert compiled(np.array([300, 1], dtype)) == 300
     return bool(compiled.stats.cache_hits)
 
@@ -103,11 +103,11 @@ def test_a_change_to_an_inlined_file_is_noticed(tmp_path):
     package.mkdir()
     for name in ("__init__.py", "caching.py", "compiling.py"):
         shutil.copy(Path(flamefold_kernels.__file__).with_name(name), package)
-    top = "from flamefold_kernels.compiling import loop, part\n"
-    outer = "from flamefold_kernels.inner import value\n@loop\ndef run(): return value()"
+    top = "from flamefold_kernels.compiling import cpu_kernel, inline\n"
+    outer = "from flamefold_kernels.inner import value\n@cpu_kernel\ndef run(): return value()"
     (package / "outer.py").write_text(top + outer)
     for answer in (1, 22):
-        (package / "inner.py").write_text(f"{top}@part\ndef value(): return {answer}")
+        (package / "inner.py").write_text(f"{top}@inline\ndef value(): return {answer}")
         code = f"from flamefold_kernels.outer import run; assert run() == {answer}"
         environment = os.environ | {"NUMBA_CACHE_DIR": ""}
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)

@@ -12,17 +12,17 @@ Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def loop(function: Function) -> Function:
+def cpu_kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL; the caller owns the threads."""
     compiled = njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
     compiled._cache = LoopCache(function)
     return cast(Function, compiled)
 
 
-def part(function: Function) -> Function:
+def inline(function: Function) -> Function:
     """Compile a piece of a loop into its callers, on the CPU and on CUDA.
 
-    A part cannot allocate, which spares it the reference counting of its arguments.
+    Such a piece cannot allocate, which spares it the reference counting of its arguments.
     """
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
     return cast(Function, register_jitable(**options)(function))

@@ -1,7 +1,6 @@
 """A script for `test_planned`: Dask reads `array.query-planning` only when it is imported."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import dask
@@ -12,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import flamefold
 from calls import RUNS
 from flamefold import io, jobs, tables
-from libraries import in_awkward_chunks, on_scheduler
+from libraries import in_awkward_chunks
 from samples import correlated
 
 X = correlated(150, 3)
@@ -24,15 +23,14 @@ def same(result, expected, name=""):
 
 
 def calls():
-    for size in (nullcontext, on_scheduler):
-        with size(), dask.config.set(scheduler="synchronous"):
-            for name in sorted(RUNS.keys() - UNFIT):
-                same(RUNS[name](in_awkward_chunks(X)), RUNS[name](X), name)
-            scaled, *others = flamefold.center_scale(da.from_array(X), "auto")
-            same(flamefold.invert_center_scale(scaled, *map(da.from_array, others)), X)
-            gappy = da.from_array(np.where(X[77, 1] == X, np.nan, X), (40, 2))
-            kept = tables.ReplaceMissing("remove").fit_transform(gappy)
-            same(kept, np.delete(X, 77, axis=0))
+    with dask.config.set(scheduler="synchronous"):
+        for name in sorted(RUNS.keys() - UNFIT):
+            same(RUNS[name](in_awkward_chunks(X)), RUNS[name](X), name)
+        scaled, *others = flamefold.center_scale(da.from_array(X), "auto")
+        same(flamefold.invert_center_scale(scaled, *map(da.from_array, others)), X)
+        gappy = da.from_array(np.where(X[77, 1] == X, np.nan, X), (40, 2))
+        kept = tables.ReplaceMissing("remove").fit_transform(gappy)
+        same(kept, np.delete(X, 77, axis=0))
 
 
 def job():

@@ -15,7 +15,7 @@ from calls import CALLS, RUNS, dies_once
 from flamefold._engine import exchange
 from flamefold._neighbors.regions import plan_regions, region_of
 from flamefold._summaries import gauss
-from libraries import DASK, in_awkward_chunks, on_scheduler
+from libraries import DASK, in_awkward_chunks
 from samples import correlated
 
 WORKER_BYTES = 600e6
@@ -34,12 +34,6 @@ def client():
         Client(cluster) as client,
     ):
         yield client
-
-
-@pytest.fixture(autouse=True)
-def as_if_large():
-    with on_scheduler():
-        yield
 
 
 @pytest.mark.parametrize("name", RUNS)

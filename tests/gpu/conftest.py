@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from flamefold._engine import devices, rows, transfers
+from flamefold._engine import blocks, devices, transfers
 from flamefold._engine.dispatch import gpu_obstacle
 from libraries import SIMULATED
 
@@ -27,7 +27,7 @@ def gpu():
 def full_card(gpu, monkeypatch):
     """A card without room for the rows, through which they stream in many blocks and parts."""
     monkeypatch.setattr(gpu, "has_room", lambda size: False)
-    monkeypatch.setattr(rows, "STREAMED_VALUES", 130 if SIMULATED else 2**13)
+    monkeypatch.setattr(blocks, "STREAMED_VALUES", 130 if SIMULATED else 2**13)
     monkeypatch.setattr(transfers, "PART_BYTES", 700 if SIMULATED else 20_000)
 
 

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 from flamefold import io, jobs
 from flamefold.jobs.cluster_data import ClusterData
-from libraries import on_scheduler
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +36,6 @@ def client(tmp_path_factory):
 def small_parts(monkeypatch):
     monkeypatch.setattr("flamefold.jobs.cluster.SMALLEST_PART", 1)
     monkeypatch.setattr("flamefold.jobs.cluster.LARGEST_PART", 80_000)
-    with on_scheduler():
-        yield
 
 
 def assert_same(found, expected):

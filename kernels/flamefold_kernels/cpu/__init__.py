@@ -17,7 +17,7 @@ from flamefold_kernels.cpu.elementwise import (
 )
 from flamefold_kernels.cpu.extremes import span_of
 from flamefold_kernels.cpu.gauss import cell_moments, evaluate, translate
-from flamefold_kernels.cpu.groups import count_labels, place_rows, take_rows
+from flamefold_kernels.cpu.groups import count_labels, place_rows
 from flamefold_kernels.cpu.linear import crossed_sums, project
 from flamefold_kernels.cpu.logarithms import logarithm, symlog
 from flamefold_kernels.cpu.neighbors import search
@@ -56,7 +56,6 @@ __all__ = [
     "split_mix",
     "swap_labels",
     "symlog",
-    "take_rows",
     "translate",
     "wide_products",
 ]

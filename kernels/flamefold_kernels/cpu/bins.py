@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefetch, store
 from flamefold_kernels.cpu.simd import LANES, fma, maximum, minimum
 
 STRETCH = 256  # values that are labelled at a time
-FEW = 32  # unequal bins, up to which counting borders is quicker than a search
+COUNTED_BINS = 32  # unequal bins, up to which counting borders is quicker than a search
 
 
-@part
+@inline
 def _search(value: float, borders: Array) -> int:
     label, left = np.uint64(0), np.uint64(len(borders) - 1)
     while left > 1:
@@ -20,7 +20,7 @@ def _search(value: float, borders: Array) -> int:
     return int(np.int64(label)) if borders[0] <= value <= borders[-1] else -1
 
 
-@part
+@inline
 def _guess(x: Array, out: Array, low: float, per_unit: float, bins: int, doubt: float) -> bool:
     """Label the values that are clear of all borders and write −1 for the rest; say if any is."""
     unsure = False
@@ -33,7 +33,7 @@ def _guess(x: Array, out: Array, low: float, per_unit: float, bins: int, doubt: 
     return unsure
 
 
-@part
+@inline
 def _count(x: Array, out: Array, borders: Array) -> bool:
     """Label the values by counting the borders up to each; say if any lies outside them."""
     outside, low, high = False, borders[0], borders[-1]
@@ -49,14 +49,14 @@ def _count(x: Array, out: Array, borders: Array) -> bool:
     return outside
 
 
-@loop
+@cpu_kernel
 def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     """Write each value's bin, or −1 outside the borders. Returns whether all values are finite."""
     bins, finite, values = len(borders) - 1, True, np.ascontiguousarray(x)
     low, per_unit = borders[0], bins / (borders[bins] - borders[0])
     # How far, in bins, the borders are from equal steps.
     doubt = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() + 1e-8
-    few = bins <= FEW and not doubt < 0.01
+    few = bins <= COUNTED_BINS and not doubt < 0.01
     for start in range(0, len(x), STRETCH):
         some, labels = values[start : start + STRETCH], out[start : start + STRETCH]
         if (
@@ -71,7 +71,7 @@ def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     return finite
 
 
-@loop
+@cpu_kernel
 def binned_sums(
     block: Array, labels: Array, weights: Array | None, origin: Array, unit: Array
 ) -> tuple[Array, Array]:

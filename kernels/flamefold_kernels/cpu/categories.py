@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, cpu_kernel
 
 TILE = 2048  # rows
 
 
-@loop
+@cpu_kernel
 def look_up(codes: Array, out: Array, table: Array) -> None:
     """Write the row of the table that each code numbers."""
     for start in range(0, len(codes), TILE):
@@ -18,7 +18,7 @@ def look_up(codes: Array, out: Array, table: Array) -> None:
                 results[row] = values[np.uint64(these[row])]
 
 
-@loop
+@cpu_kernel
 def swap_labels(labels: Array, out: Array, old: Array, new: Array) -> None:
     """Copy the labels, with `new[i]` for `old[i]`."""
     for start in range(0, len(labels), TILE):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import (
     Validity,
     aligned_zeros,
@@ -33,12 +33,12 @@ TILE_VALUES = 2**12  # Each tile is summed apart, which bounds the round-off.
 Sums = tuple[Vector, Vector, Vector, Vector, Vector]
 
 
-@part
+@inline
 def _of_nothing() -> Sums:
     return splat(0.0), splat(0.0), splat(0.0), splat(np.inf), splat(-np.inf)
 
 
-@part
+@inline
 def _added(sums: Sums, x: Vector, weight: Vector, origin: Vector, unit: Vector) -> Sums:
     weights, linear, squares, low, high = sums
     x, weight = where(weight, x, origin), maximum(weight, 0.0)
@@ -53,7 +53,7 @@ def _added(sums: Sums, x: Vector, weight: Vector, origin: Vector, unit: Vector) 
     )
 
 
-@part
+@inline
 def _down(
     columns: Array, weights: Array | None, valid: Validity | None, unit: Array, result: Array
 ) -> None:
@@ -76,7 +76,7 @@ def _down(
             result[5, column] = max(result[5, column], largest(sums[4]))
 
 
-@part
+@inline
 def _across(block: Array, weights: Array | None, unit: Array, result: Array) -> None:
     """A vector holds many columns of one row."""
     rows, width = block.shape
@@ -97,7 +97,7 @@ def _across(block: Array, weights: Array | None, unit: Array, result: Array) -> 
             store(result, (5, first), maximum(sums[4], load(result, (5, first))))
 
 
-@part
+@inline
 def _some_value(x: Array, weights: Array | None, valid: Validity | None) -> float:
     """A value that counts, from the middle if it can be, or else 0."""
     for rows in (range(len(x) // 2, len(x)), range(len(x) // 2)):
@@ -108,7 +108,7 @@ def _some_value(x: Array, weights: Array | None, valid: Validity | None) -> floa
     return 0.0
 
 
-@loop
+@cpu_kernel
 def column_sums(
     block: Array, weights: Array | None, origin: Array, unit: Array, valid: Validity | None
 ) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, cpu_kernel
 
 
-@loop
+@cpu_kernel
 def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
     """Fill a vector with the top 62 bits of SplitMix64's values, from a row's number on."""
     for row in range(len(out)):

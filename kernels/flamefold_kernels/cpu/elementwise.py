@@ -2,89 +2,84 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.mapping import Settings, by_column
 from flamefold_kernels.cpu.memory import (
     Validity,
     load_across,
-    prefetch,
     store_down,
     valid_bits,
 )
 from flamefold_kernels.cpu.simd import LANES, at_most, where_set
-from flamefold_kernels.cpu.streaming import STRETCH, deliver, end_streaming, streams
 
 
-@part
+@inline
 def rescaled(x: float, settings: tuple[float, ...], invert: bool) -> float:
     center, scale = settings[0], settings[1]
     return x * scale + center if invert else (x - center) / scale
 
 
-@loop
+@cpu_kernel
 def rescale(block: Array, out: Array, center: Array, scale: Array, invert: bool) -> bool:
     """Write (block − center) / scale, or undo it. Returns whether all that it wrote is finite."""
     return by_column(rescaled, block, out, (center, scale, center, scale), invert)
 
 
-@part
+@inline
 def _restretched(x: float, settings: Settings, _: bool) -> float:
     return rescaled(rescaled(x, settings, False), settings[2:], True)
 
 
-@loop
+@cpu_kernel
 def restretch(block: Array, out: Array, start: Array, span: Array, to: Array, size: Array) -> None:
     by_column(_restretched, block, out, (start, span, to, size), False)
 
 
-@part
+@inline
 def _pivoted(x: float, scales: Settings, invert: bool) -> float:
     scale = scales[0] if x > 0 else scales[1]
     return x * scale if invert else x / scale
 
 
-@loop
+@cpu_kernel
 def pivot(block: Array, out: Array, positive: Array, negative: Array, invert: bool) -> bool:
     """Like `rescale`, with one scale for positive values and another for the rest."""
     return by_column(_pivoted, block, out, (positive, negative, positive, negative), invert)
 
 
-@part
+@inline
 def _clipped(x: float, limits: Settings, _: bool) -> float:
     return limits[0] if x < limits[0] else (limits[1] if x > limits[1] else x)
 
 
-@loop
+@cpu_kernel
 def clip(block: Array, out: Array, low: Array, high: Array) -> None:
     by_column(_clipped, block, out, (low, high, low, high), False)
 
 
-@part
+@inline
 def _filled(x: float, fills: Settings, _: bool) -> float:
     return fills[0] if np.isnan(x) else x
 
 
-@loop
+@cpu_kernel
 def fill_missing(block: Array, out: Array, fills: Array) -> None:
     by_column(_filled, block, out, (fills, fills, fills, fills), False)
 
 
-@loop
+@cpu_kernel
 def fill_nulls(values: Array, out: Array, valid: Validity, fill: float) -> None:
     """`fill_missing` for a contiguous vector, in which what is not `valid` is missing too."""
-    spare, streaming = np.empty(STRETCH, out.dtype), streams(out, 1)
-    for start in range(0, len(values), STRETCH):
-        for row in range(start, min(start + STRETCH, len(values)), LANES):
-            prefetch(values, (row + 512,))
-            prefetch(values, (row + 520,))
-            x = load_across(values, (row,))
-            present = valid_bits(valid, row) & at_most(x, x)
-            store_down(spare, (row - start,), where_set(present, x, fill))
-        deliver(spare, out, start, streaming)
-    end_streaming()
+    whole = len(values) - len(values) % LANES
+    for row in range(0, whole, LANES):
+        x = load_across(values, (row,))
+        store_down(out, (row,), where_set(valid_bits(valid, row) & at_most(x, x), x, fill))
+    for row in range(whole, len(values)):
+        is_present = valid_bits(valid, row) & 1 and not np.isnan(values[row])
+        out[row] = values[row] if is_present else fill
 
 
-@loop
+@cpu_kernel
 def divide_into(x: Array, out: Array, numerator: float) -> None:
     """Write the numerator over each value of a vector, which may be `out` itself."""
     if x.ctypes.data != out.ctypes.data:
@@ -94,7 +89,7 @@ def divide_into(x: Array, out: Array, numerator: float) -> None:
         out[row] = numerator / out[row]
 
 
-@loop
+@cpu_kernel
 def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
     """Write each row times its factor. Returns whether all that it wrote is finite."""
     finite = True
@@ -112,7 +107,7 @@ def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
     return finite
 
 
-@loop
+@cpu_kernel
 def copy_columns(block: Array, out: Array, columns: Array) -> None:
     if out.strides[0] == out.itemsize:
         for place, column in enumerate(columns):

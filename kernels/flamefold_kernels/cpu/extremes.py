@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, cpu_kernel
 from flamefold_kernels.cpu.memory import load_down, prefetch
 from flamefold_kernels.cpu.simd import LANES, fma, largest, maximum, minimum, smallest, splat, total
 
 
-@loop
+@cpu_kernel
 def _of_integers(x: Array) -> tuple[int, int]:
     low = high = x[0]
     for row in range(len(x)):
@@ -17,7 +17,7 @@ def _of_integers(x: Array) -> tuple[int, int]:
     return low, high
 
 
-@loop
+@cpu_kernel
 def _of_floats(x: Array) -> tuple[float, float]:
     whole, fault = len(x) - len(x) % LANES, splat(0.0)
     lows = highs = splat(np.float64(x[0]))

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import aligned_zeros, load, prefetch, store
 from flamefold_kernels.cpu.simd import LANES, fma, powers, series, splat
 
@@ -18,7 +18,7 @@ _STRETCH = 256  # values that are located at a time
 _RUN = 1024  # Values summed before their sum is put aside, which bounds the round-off.
 
 
-@part
+@inline
 def locate(
     value: float, per_unit: float, cells: Array, anchor: float, hint: int
 ) -> tuple[int, float]:
@@ -39,7 +39,7 @@ def locate(
     return low, position - cell
 
 
-@part
+@inline
 def _usual_cells(cells: Array, anchor: float) -> tuple[float, float]:
     """The first and the last of the cells, small enough to round, that have their usual slots."""
     first, last = np.inf, -np.inf
@@ -49,7 +49,7 @@ def _usual_cells(cells: Array, anchor: float) -> tuple[float, float]:
     return first, last
 
 
-@part
+@inline
 def _locate_all(
     x: Array,
     per_unit: float,
@@ -73,7 +73,7 @@ def _locate_all(
             slots[row] = hint
 
 
-@loop
+@cpu_kernel
 def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor: float) -> None:
     """Add each value's offset to the powers 0 to 15 to its cell's row of `moments`."""
     copies = 4 if len(cells) <= 1024 else 1  # Neighbours in a cell then need not wait in turn.
@@ -99,7 +99,7 @@ def cell_moments(x: Array, moments: Array, per_unit: float, cells: Array, anchor
             moments[copy // copies, term] += recent[copy, term]
 
 
-@loop
+@cpu_kernel
 def translate(
     moments: Array, taylor: Array, cells: Array, operators: Array, slots: tuple[int, int]
 ) -> None:
@@ -127,7 +127,7 @@ def translate(
             store(taylor, (slot, first), coefficients)
 
 
-@loop
+@cpu_kernel
 def evaluate(
     x: Array, out: Array, taylor: Array, per_unit: float, cells: Array, anchor: float
 ) -> None:

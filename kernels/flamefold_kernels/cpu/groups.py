@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import load_across, prefetch, store_across
 from flamefold_kernels.cpu.simd import LANES, at_most, count_bits
 
-FEW = 4  # For so few groups, a vectorised pass for each is quicker.
+FEW_GROUPS = 4  # For so few groups, a vectorised pass for each is quicker.
 
 
-@loop
+@cpu_kernel
 def count_labels(labels: Array, groups: int) -> Array:
     """How many rows each group has."""
     counts = np.zeros(groups, np.int64)
-    if groups <= FEW:
+    if groups <= FEW_GROUPS:
         for group in range(groups):
             count = 0
             for row in range(len(labels)):
@@ -30,7 +30,7 @@ def count_labels(labels: Array, groups: int) -> Array:
     return counts
 
 
-@part
+@inline
 def _copy_row(values: Array, row: int, later: int, out: Array, place: Any) -> bool:
     finite = 0
     for first in range(0, values.shape[1], LANES):
@@ -44,7 +44,7 @@ def _copy_row(values: Array, row: int, later: int, out: Array, place: Any) -> bo
     return bool(finite == values.shape[1])
 
 
-@loop
+@cpu_kernel
 def place_rows(
     labels: Array, places: Array, starts: Array, first_row: int, values: Array, out: Array
 ) -> bool:
@@ -61,14 +61,4 @@ def place_rows(
             places[place] = first_row + row
             if values is not None:
                 finite &= _copy_row(values, row, row + 16, out, np.int64(place))
-    return finite
-
-
-@loop
-def take_rows(numbers: Array, out: Array, values: Array) -> bool:
-    """Copy the rows with these numbers, and say whether all their values are finite."""
-    finite = True
-    for place in range(len(numbers)):
-        later = numbers[min(place + 8, len(numbers) - 1)]
-        finite &= _copy_row(values, numbers[place], later, out, place)
     return finite

@@ -6,7 +6,7 @@ many rows. That serves any number of columns, any strides and both float types a
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import (
     aligned_zeros,
     load,
@@ -14,7 +14,7 @@ from flamefold_kernels.cpu.memory import (
     prefetch,
     store,
     store_down,
-    turn,
+    transpose8x8,
 )
 from flamefold_kernels.cpu.panels import BAND, GROUP, add_multiples, add_totals, dot_products, zeros
 from flamefold_kernels.cpu.simd import (
@@ -33,10 +33,10 @@ from flamefold_kernels.cpu.simd import (
 
 TILE = 128  # rows, or half as many of few columns in C order
 AHEAD = 256  # rows of one column that are fetched in a run, in Fortran order
-FEW = 20  # columns, whose products take too little time to hide the fetching of the next tile
+NARROW_COLUMNS = 20  # Their products take too little time to hide the fetching of the next tile.
 
 
-@part
+@inline
 def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> int:
     """Copy rows from `start` on into the tile's columns, pad to whole vectors, and count them.
 
@@ -47,7 +47,7 @@ def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> i
     if block.strides[1] == block.itemsize and columns > 3:
         for row in range(0, whole, 8):
             for column in range(0, columns, 8):
-                turn(block, (start + row, column), tile, (column, row))
+                transpose8x8(block, (start + row, column), tile, (column, row))
     else:
         for row in range(0, whole, LANES):
             for column in range(columns):
@@ -60,7 +60,7 @@ def _fill(tile: Array, block: Array, start: int, most: int, padding: Array) -> i
     return rows
 
 
-@part
+@inline
 def _fetch(block: Array, start: int, piece: int) -> None:
     """Ask memory for one vector's worth of later rows, in the order in which they lie there.
 
@@ -75,11 +75,11 @@ def _fetch(block: Array, start: int, piece: int) -> None:
             prefetch(block, (start - start % AHEAD + AHEAD + value % AHEAD, value // AHEAD))
 
 
-@part
+@inline
 def _add_products(tile: Array, rows: int, block: Array, start: int, products: Array) -> None:
     """Add tile @ tile.T to the lower triangle of `products`, and fetch the next tile meanwhile."""
     columns, fetched = block.shape[1], 0
-    pieces = columns * TILE // LANES if columns >= FEW else 0
+    pieces = columns * TILE // LANES if columns >= NARROW_COLUMNS else 0
     share = 2 * BAND * 3 * pieces // columns**2 + 1
     for i in range(0, columns, BAND):
         for j in range(i, columns, 3):
@@ -92,7 +92,7 @@ def _add_products(tile: Array, rows: int, block: Array, start: int, products: Ar
             add_totals(products, (j + 2, i), c)
 
 
-@loop
+@cpu_kernel
 def crossed_sums(
     block: Array, weights: Array | None, origin: Array, unit: Array
 ) -> tuple[Array, Array]:
@@ -103,7 +103,7 @@ def crossed_sums(
     within the range of the other rows.
     """
     width = block.shape[1]
-    step = TILE // 2 if width < FEW and block.strides[0] > block.strides[1] else TILE
+    step = TILE // 2 if width < NARROW_COLUMNS and block.strides[0] > block.strides[1] else TILE
     tile, roots = aligned_zeros(width + 7, step + 8), aligned_zeros(1, step)
     sums, products = np.zeros((4, width)), np.zeros((width + 2, width + BAND))
     for column in range(width):
@@ -118,7 +118,7 @@ def crossed_sums(
             linear, factor = splat(0.0), unit[column]
             low = high = shift = splat(origin[column])
             for row in range(0, rows, LANES):
-                if width < FEW:
+                if width < NARROW_COLUMNS:
                     _fetch(block, start, (column * step + row) // LANES)
                 x = load(block, (start + row, column)) if in_place else load(tile, (column, row))
                 root = splat(1.0) if weights is None else load(roots, (0, row))
@@ -138,7 +138,7 @@ def crossed_sums(
     return sums, products[:width, :width]
 
 
-@part
+@inline
 def _kept(sums: tuple[Vector, ...], results: Array, first: int, norm: bool) -> Vector:
     """Store the sums, or else return the sum of their squares."""
     squares = splat(0.0)
@@ -150,7 +150,7 @@ def _kept(sums: tuple[Vector, ...], results: Array, first: int, norm: bool) -> V
     return squares
 
 
-@part
+@inline
 def _write(out: Array, row: int, column: int, values: Vector, spill: Array) -> None:
     if row + LANES <= len(out):
         store_down(out, (row, column), values)
@@ -160,7 +160,7 @@ def _write(out: Array, row: int, column: int, values: Vector, spill: Array) -> N
             out[row + lane, column] = spill[0, lane]
 
 
-@loop
+@cpu_kernel
 def project(
     block: Array, out: Array, center: Array, matrix: Array, offset: Array, norm: bool
 ) -> bool:

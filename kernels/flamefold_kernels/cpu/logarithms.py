@@ -5,7 +5,7 @@ They give NaN for all but the positive normal numbers, and leave subnormal ones 
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.mapping import Settings, by_column
 
 _ROOT_HALF = np.float64(0.5**0.5).view(np.int64)
@@ -31,7 +31,7 @@ _SINGLE_DECIMAL = tuple(
 _SINGLE_ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
 
 
-@part
+@inline
 def _log(x: float, decimal: bool, correction: float) -> float:
     """With x = m × 2ᵉ and s = (m − 1) / (m + 1), ln m = 2 artanh s. `correction` adds to ln x."""
     bits = np.float64(x).view(np.int64)
@@ -47,7 +47,7 @@ def _log(x: float, decimal: bool, correction: float) -> float:
     return e * high + (e * low + small * factor) if is_normal else np.nan
 
 
-@part
+@inline
 def _single_log(x: np.float32, decimal: bool) -> np.float32:
     """The same in float32, of which a register holds twice as many."""
     bits = np.float32(x).view(np.int32)
@@ -61,12 +61,12 @@ def _single_log(x: np.float32, decimal: bool) -> np.float32:
     return e * high + (e * low + small * factor) if is_normal else np.float32(np.nan)
 
 
-@part
+@inline
 def _plain_log(x: float, _: Settings, decimal: bool) -> float | np.float32:
     return _single_log(x, decimal) if isinstance(x, np.float32) else _log(x, decimal, 0.0)
 
 
-@part
+@inline
 def _symlog(x: float, settings: Settings, continuous: bool) -> float:
     size, threshold = abs(np.float64(x)), settings[0]
     if continuous:
@@ -76,13 +76,13 @@ def _symlog(x: float, settings: Settings, continuous: bool) -> float:
     return _log(size, True, 0.0) * np.copysign(1.0, x) if size > threshold else x
 
 
-@loop
+@cpu_kernel
 def logarithm(block: Array, out: Array, decimal: bool) -> bool:
     unused = np.zeros(block.shape[1])
     return by_column(_plain_log, block, out, (unused, unused, unused, unused), decimal)
 
 
-@loop
+@cpu_kernel
 def symlog(block: Array, out: Array, threshold: float, continuous: bool) -> bool:
     same = np.full(block.shape[1], threshold)
     return by_column(_symlog, block, out, (same, same, same, same), continuous)

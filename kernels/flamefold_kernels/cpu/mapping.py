@@ -5,36 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from flamefold_kernels.compiling import Array, part
-from flamefold_kernels.cpu.memory import prefetch
-from flamefold_kernels.cpu.streaming import STRETCH, deliver, end_streaming, streams
+from flamefold_kernels.compiling import Array
 
 Settings = tuple[float, float, float, float]
 
 FOLD = 512  # Short rows are laid end to end until they are about this long.
-
-
-@part
-def _down(
-    formula: Any,
-    values: Array,
-    out: Array,
-    own: Settings,
-    flag: bool,
-    spare: Array,
-    streaming: bool,
-) -> bool:
-    finite, step = True, STRETCH if streaming else max(len(out), 1)
-    for start in range(0, len(out), step):
-        x, y = values[start : start + step], spare if streaming else out
-        for row in range(0, step if streaming else 0, 8):
-            prefetch(x, (row + 512,))
-        for row in range(len(x)):
-            y[row] = formula(x[row], own, flag)
-            finite &= np.isfinite(y[row])
-        if streaming:
-            deliver(spare, out, start, True)
-    return finite
 
 
 @njit(inline="always")  # type: ignore[untyped-decorator]
@@ -46,12 +21,12 @@ def by_column(formula: Any, block: Array, out: Array, settings: Any, flag: bool)
     width, (a, b, c, d) = block.shape[1], settings
     finite = True
     if out.strides[0] == out.itemsize and (width == 1 or not out.flags.c_contiguous):
-        spare = np.empty(STRETCH, out.dtype)
         for column in range(width):  # On a slice that is contiguous, the call copies nothing.
             x, y = np.ascontiguousarray(block[:, column]), np.ascontiguousarray(out[:, column])
             own = a[column], b[column], c[column], d[column]
-            finite &= _down(formula, x, y, own, flag, spare, streams(y, width))
-        end_streaming()
+            for row in range(len(x)):
+                y[row] = formula(x[row], own, flag)
+                finite &= np.isfinite(y[row])
         return finite
     assert out.flags.c_contiguous
     step = width * -(-FOLD // width)

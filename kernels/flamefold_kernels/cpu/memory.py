@@ -8,14 +8,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.simd import IR_LANE, IR_VECTOR, LANES, call_llvm, repeat, vector
 
 #: Arrow's bitmap of the values that are not null, and the place in it of the first value's bit.
 Validity = tuple[Array, int]
 
 
-@part
+@inline
 def valid_bits(valid: Validity, row: int) -> int:
     """The bits of at least 16 rows from this one on."""
     bitmap, place = valid[0], valid[1] + row
@@ -25,7 +25,7 @@ def valid_bits(valid: Validity, row: int) -> int:
     return bits >> (place & 7)
 
 
-@loop
+@cpu_kernel
 def aligned_zeros(rows: int, columns: int) -> Array:
     """A matrix that starts on a cache line, so that no vector straddles two."""
     memory = np.zeros(rows * columns + 8)
@@ -205,7 +205,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def turn(typing: Any, block: Any, index: Any, tile: Any, place: Any) -> Any:
+def transpose8x8(typing: Any, block: Any, index: Any, tile: Any, place: Any) -> Any:
     """Transpose 8 × 8 values of contiguous rows, from `block[index]` on, to `tile[place]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -6,7 +6,7 @@ keeping the best is a chain of minima and maxima with no branch.
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import aligned_zeros, load, store
 from flamefold_kernels.cpu.panels import GROUP, add_squared_gaps, zeros
 from flamefold_kernels.cpu.simd import (
@@ -31,7 +31,7 @@ BUCKET = 16  # Trying the boxes of so many leaves in a row is quicker than desce
 PAUSE = 2**25  # vector operations
 
 
-@part
+@inline
 def _box_gaps(queries: Array, box: Array) -> Vector:
     """Squared distances to a box, rounded as those to a point are, so that ties prune."""
     squared = splat(0.0)
@@ -42,7 +42,7 @@ def _box_gaps(queries: Array, box: Array) -> Vector:
     return squared
 
 
-@part
+@inline
 def _scan(queries: Array, points: Array, worst: Vector, found: Array) -> int:
     """Write the squared distances to a leaf's points. Returns a bit for each that a query wants."""
     wanted = 0
@@ -56,7 +56,7 @@ def _scan(queries: Array, points: Array, worst: Vector, found: Array) -> int:
     return wanted
 
 
-@part
+@inline
 def _keep(found: Array, wanted: int, best: Array, ranks: int) -> None:
     """Merge the wanted rows into the first ranks of each lane's sorted best, two at a time.
 
@@ -76,7 +76,7 @@ def _keep(found: Array, wanted: int, best: Array, ranks: int) -> None:
             last, before = kept, last
 
 
-@part
+@inline
 def _visit(queries: Array, points: Array, boxes: Array, best: Array, found: Array, met: int) -> int:
     """Try a few leaves, given with their boxes. `met` counts the points that some query wanted."""
     near, worst = 0, load(best, (len(best) - 1, 0))
@@ -90,7 +90,7 @@ def _visit(queries: Array, points: Array, boxes: Array, best: Array, found: Arra
     return met
 
 
-@part
+@inline
 def _walk(
     tree: tuple[Array, Array, float], queries: Array, home: int, best: Array, room: Room
 ) -> int:
@@ -131,7 +131,7 @@ def _walk(
     return tried * LANES * len(queries) + met * len(best)
 
 
-@part
+@inline
 def _report(best: Array, rows: Array, unit: float, listed: bool, spare: Array, out: Array) -> None:
     """Write the results of a leaf's queries, which came from the given rows."""
     summed = splat(0.0)
@@ -148,7 +148,7 @@ def _report(best: Array, rows: Array, unit: float, listed: bool, spare: Array, o
             out[row, 0], out[row, 1] = best[-1, lane], spare[0, lane] / (len(best) - 1) * (1 / unit)
 
 
-@loop
+@cpu_kernel
 def search(
     tree: tuple[Array, Array, float],
     queries: Array,

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from flamefold_kernels.compiling import Array, part
+from flamefold_kernels.compiling import Array, inline
 from flamefold_kernels.cpu.memory import address, load
 from flamefold_kernels.cpu.simd import IR_LANE, IR_VECTOR, LANES, Vector, call_llvm, repeat, vector
 
@@ -87,7 +87,7 @@ def add_totals(typing: Any, array: Any, index: Any, sums: Any) -> Any:
     return types.void(array, index, sums), emit
 
 
-@part
+@inline
 def add_multiples(sums: Sums, left: Array, first: int, right: Array, steps: range) -> Sums:
     """To the i-th sum, add `left[steps, first + i] @ right[steps]`."""
     for step in range(np.uint64(steps.start), np.uint64(steps.stop)):
@@ -95,7 +95,7 @@ def add_multiples(sums: Sums, left: Array, first: int, right: Array, steps: rang
     return sums
 
 
-@part
+@inline
 def dot_products(tile: Array, i: int, j: int, length: int) -> tuple[Sums, Sums, Sums]:
     """For three rows from j on, their products with the `BAND` rows from i on, lane by lane."""
     a = b = c = zeros(BAND)

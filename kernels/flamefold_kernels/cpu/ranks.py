@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import load_across, prefetch
 from flamefold_kernels.cpu.simd import LANES, at_most, count_bits, less, lowest_bit
 
 
-@part
+@inline
 def _mark(x: Array, rows: range, low: float, high: float, counts: Array, marks: Array) -> None:
     """Add to the four counts, and set a bit for each of the rows that lies between the bounds."""
     a = b = c = d = 0
@@ -27,7 +27,7 @@ def _mark(x: Array, rows: range, low: float, high: float, counts: Array, marks: 
         counts[side] += count
 
 
-@loop
+@cpu_kernel
 def between(block: Array, columns: Array, bounds: Array, thinning: Array) -> tuple[Array, ...]:
     rows, windows = len(block), len(columns)
     counts, marks = np.zeros((windows, 4), np.int64), np.empty((windows, -(-rows // 64)), np.int64)

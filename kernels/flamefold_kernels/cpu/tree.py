@@ -7,7 +7,7 @@ the row that each came from. The node over the leaves `low` to `high` is cut at 
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop, part
+from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.memory import load
 from flamefold_kernels.cpu.simd import (
     LANES,
@@ -27,13 +27,13 @@ OVERLAP = 1024  # One in so many of a node's points, next to the cut, may go to 
 _LEAST_NORMAL = 2.0**-1022  # A process may be set to take smaller numbers for zero.
 
 
-@part
+@inline
 def box_of(low: int, high: int) -> np.uint64:
     """Leaves have the even numbers, and each other node lies between its two children."""
     return np.uint64(2 * low if high - low == 1 else (low + high) // 2 * 2 - 1)
 
 
-@loop
+@cpu_kernel
 def lay_out(block: Array, first_row: int, points: Array, rows: Array, unit: float) -> None:
     """Copy a block of rows, times `unit`, to its place among the points."""
     for row in range(len(block)):
@@ -45,7 +45,7 @@ def lay_out(block: Array, first_row: int, points: Array, rows: Array, unit: floa
             )
 
 
-@part
+@inline
 def _bound(points: Array, box: Array) -> tuple[int, float]:
     """Fill the box of some leaves, and return its widest axis and that axis's extent."""
     widest, extent = 0, 0.0
@@ -60,7 +60,7 @@ def _bound(points: Array, box: Array) -> tuple[int, float]:
     return widest, extent
 
 
-@part
+@inline
 def _count_up_to(keys: Array, limit: float) -> int:
     count = 0
     for leaf in range(len(keys)):
@@ -68,7 +68,7 @@ def _count_up_to(keys: Array, limit: float) -> int:
     return count
 
 
-@part
+@inline
 def _key_between(keys: Array, low: float, high: float, skipped: int) -> float:
     """A key above `low` and up to `high`, the one that follows so many others of them."""
     for leaf in range(len(keys)):
@@ -82,7 +82,7 @@ def _key_between(keys: Array, low: float, high: float, skipped: int) -> float:
     return high
 
 
-@part
+@inline
 def _bracket(keys: Array, count: int, rank: int, least: float, most: float) -> tuple[float, float]:
     """Limits with at most, and at least, `rank` keys up to them, and few or equal keys between.
 
@@ -114,7 +114,7 @@ def _bracket(keys: Array, count: int, rank: int, least: float, most: float) -> t
     return low, high
 
 
-@part
+@inline
 def _exchange(points: Array, rows: Array, axis: int, middle: int, limit: float) -> None:
     """Swap points above the limit in the first leaves with the others' that are not, while any."""
     left, right, too_high, too_low = -1, middle - 1, 0, 0
@@ -139,7 +139,7 @@ def _exchange(points: Array, rows: Array, axis: int, middle: int, limit: float) 
                 points[a, moved, p], points[b, moved, q] = points[b, moved, q], points[a, moved, p]
 
 
-@loop
+@cpu_kernel
 def grow(points: Array, rows: Array, boxes: Array, node: tuple[int, int], whole: bool) -> None:
     """Bound and cut a node, and all below it if `whole`. Nodes that share no leaf grow at once."""
     stack, top = np.empty((DEPTH, 2), np.int64), 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, loop
+from flamefold_kernels.compiling import Array, cpu_kernel
 from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, store
 from flamefold_kernels.cpu.panels import GROUP, add_multiples, zeros
 from flamefold_kernels.cpu.simd import LANES, where
@@ -10,7 +10,7 @@ from flamefold_kernels.cpu.simd import LANES, where
 TILE = 128  # rows
 
 
-@loop
+@cpu_kernel
 def wide_products(block: Array, weights: Array | None, origin: Array, unit: Array) -> Array:
     """The Σ w dᵀd of `crossed_sums` alone."""
     width = block.shape[1]

@@ -61,7 +61,7 @@ def kernel(function: Any) -> Any:
 
 
 def device_function(function: Any) -> Any:
-    """A piece of a kernel that uses CUDA's own names, which a `part` cannot."""
+    """A piece of a kernel that uses CUDA's own names, which an `inline` one cannot."""
     return cuda.jit(device=True, inline="always")(function)
 
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numba import cuda
 
-from flamefold_kernels.compiling import Array, part
+from flamefold_kernels.compiling import Array, inline
 from flamefold_kernels.cuda import launching
 from flamefold_kernels.cuda.launching import kernel, launch, scratch
 
@@ -18,7 +18,7 @@ DEPTH = 48
 HEAP_VALUES = 2**25  # of all threads together
 
 
-@part
+@inline
 def _box_gap(queries: Array, query: int, boxes: Array, node: int) -> float:
     squared = 0.0
     for axis in range(len(queries)):
@@ -28,7 +28,7 @@ def _box_gap(queries: Array, query: int, boxes: Array, node: int) -> float:
     return squared
 
 
-@part
+@inline
 def _replace_worst(heaps: Array, thread: int, squared: float) -> None:
     """Each thread's best so far are a column of `heaps`, with the worst of them on top."""
     place = 0

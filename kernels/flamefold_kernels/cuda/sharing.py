@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold_kernels.compiling import Array, part
+from flamefold_kernels.compiling import Array, inline
 from flamefold_kernels.cuda import launching
 
 #: How many threads go down each column, the number of columns, and 1 if rows are contiguous.
@@ -29,7 +29,7 @@ def launch_over(function: Any, block: Array, columns: int, *arguments: Any) -> N
     launching.launch(function, -(-lanes * columns // threads), threads, layout, block, *arguments)
 
 
-@part
+@inline
 def lane_and_column(thread: int, lanes: int, columns: int, by_row: int) -> tuple[int, int]:
     """Neighbouring threads get neighbouring memory. A spare thread gets the lane `lanes`."""
     if thread >= lanes * columns:
@@ -39,7 +39,7 @@ def lane_and_column(thread: int, lanes: int, columns: int, by_row: int) -> tuple
     return thread % lanes, thread // lanes
 
 
-@part
+@inline
 def rows_and_column(thread: int, layout: Layout, rows: int) -> tuple[int, int, int]:
     """A thread's first row (past the last, for a spare thread), its step, and its column."""
     lanes, columns, by_row = layout
@@ -47,14 +47,14 @@ def rows_and_column(thread: int, layout: Layout, rows: int) -> tuple[int, int, i
     return lane if lane < lanes else rows, lanes, column
 
 
-@part
+@inline
 def load_batch(values: Array, block: Array, first: int, step: int, column: int) -> None:
     """Fill `values` from every `step`-th row. Past the end, the last row repeats."""
     for k in range(BATCH):
         values[k] = block[np.uint64(min(first + k * step, len(block) - 1)), np.uint64(column)]
 
 
-@part
+@inline
 def load_vector_batch(values: Array, x: Array, first: int, step: int) -> None:
     for k in range(BATCH):
         values[k] = x[np.uint64(min(first + k * step, len(x) - 1))]
@@ -65,7 +65,7 @@ def or_ones(weights: Array | None) -> Array:
     return launching.scratch((0,)) if weights is None else weights
 
 
-@part
+@inline
 def weight_of(weights: Array, row: int) -> float:
     return weights[np.uint64(row)] if len(weights) else 1.0
 

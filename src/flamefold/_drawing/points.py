@@ -66,4 +66,4 @@ def thin(
     side = max(int(min(CELLS, SLOTS / clusters) ** (1 / len(coordinates))), 8)
     slots = clusters * side ** len(coordinates) + 1 if len(x) > ALL else 0
     spans = spans[: len(coordinates)]
-    return x.reduce(_thin, labels, spans, side, slots, *others, *extra, fewest=slots)
+    return x.reduce(_thin, labels, spans, side, slots, *others, *extra, overhead=slots)

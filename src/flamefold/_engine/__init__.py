@@ -1,21 +1,19 @@
 """Reduce and map over blocks of rows, wherever those are and whatever runs them."""
 
-from flamefold._engine.columnwise import map_columns
+from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.devices import (
     Array,
-    accelerated,
-    all_finite,
-    beside,
     clipped,
     count_equal,
     device_of,
-    kernel,
     namespace,
+    require_finite,
+    to_device,
     to_host,
 )
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.extremes import extremes
-from flamefold._engine.faults import NotFinite, NotFiniteError, warn
+from flamefold._engine.faults import BadValues, NotFiniteError, warn
 from flamefold._engine.groups import count_labels, split
 from flamefold._engine.inputs import (
     ArrayLike,
@@ -26,30 +24,29 @@ from flamefold._engine.inputs import (
     as_vector,
     as_weights,
 )
+from flamefold._engine.kernels import Kernel, accelerated
 from flamefold._engine.options import ReadOnly, choice, integer, number
 from flamefold._engine.rates import Work
-from flamefold._engine.rows import CHEAP, FIRST_ROW, Rows, tiled
+from flamefold._engine.rows import Rows, tiled
 from flamefold._engine.threads import in_parallel
 
 __all__ = [
-    "CHEAP",
     "FIRST_ROW",
     "Array",
     "ArrayLike",
-    "NotFinite",
+    "BadValues",
+    "Kernel",
     "NotFiniteError",
     "ReadOnly",
     "Rows",
     "Work",
     "accelerated",
-    "all_finite",
     "as_integers",
     "as_new_rows",
     "as_rows",
     "as_small",
     "as_vector",
     "as_weights",
-    "beside",
     "choice",
     "clipped",
     "count_equal",
@@ -59,12 +56,12 @@ __all__ = [
     "extremes",
     "in_parallel",
     "integer",
-    "kernel",
-    "map_columns",
     "namespace",
     "number",
+    "require_finite",
     "split",
     "tiled",
+    "to_device",
     "to_host",
     "warn",
 ]

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine import devices
-from flamefold._engine.devices import HOST, Array, card_of, is_instance
-
-
-def is_lazy(array: object) -> bool:
-    return is_instance(array, "dask.array", "Array")
+from flamefold._engine.devices import HOST, Array, card_of
+from flamefold._engine.libraries import is_instance, is_lazy
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """Running the engine's passes on Dask. Each task runs the ordinary engine on one chunk of rows."""
 
 import functools
-import itertools
-import math
 import operator
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,13 +12,12 @@ import dask.array as da
 import numpy as np
 from dask.layers import ArraySliceDep
 
-from flamefold._engine import at_hand, groups, settings
-from flamefold._engine.at_hand import brought_here, leader, run_here, unmasked, wrapped
-from flamefold._engine.devices import Array
+from flamefold._engine import settings
+from flamefold._engine.blocks import Blocks
+from flamefold._engine.devices import HOST, Array
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.graphs import delayed_chunks, from_tasks, rechunked, with_known_sizes
 from flamefold._engine.on_disk import OnDisk
-from flamefold._engine.rows import Rows
 
 Delayed = Any
 FAN_IN = 16  # summaries that one task merges
@@ -37,10 +34,11 @@ def in_row_chunks(array: Array, lengths: tuple[int, ...] | None = None) -> Array
 
 @dataclass(frozen=True)
 class OnWorker:
-    """A function that runs with the client's back end, on one thread: Dask has the others."""
+    """A function that runs with the client's back end, on the threads that Dask leaves it."""
 
     function: Callable[..., Any]
     backend: str
+    threads: int = 1
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __dask_tokenize__(self) -> str:
@@ -48,7 +46,7 @@ class OnWorker:
         return self.token
 
     def __call__(self, *arguments: Any) -> Any:
-        with settings.use(self.backend, threads=1):
+        with settings.use(self.backend, self.threads):
             return dispatched(self.function)(*arguments)
 
 
@@ -62,8 +60,10 @@ def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
     return on_worker(*arguments, dask_key_name=f"{_title(function)}-{uuid.uuid4().hex}")
 
 
-def _local(template: Rows, chunk: Array, first_row: int) -> Rows:
-    return replace(template, data=unmasked(chunk), first_row=first_row)
+def _local(template: Blocks, chunk: Array, first_row: int) -> Blocks:
+    if np.ma.isMaskedArray(chunk):
+        chunk = np.ma.filled(chunk.astype(np.float64), np.nan)
+    return replace(template, data=chunk, first_row=first_row)
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,15 @@ class _OnChunks:
         left = (chunk[0] if isinstance(chunk, list) else chunk for chunk in chunks)
         return self.action(
             *(
-                _local(value, next(left), span[0].start) if isinstance(value, Rows) else value
+                _local(value, next(left), span[0].start) if isinstance(value, Blocks) else value
                 for value in self.arguments
             )
         )
+
+
+def _leader(arguments: Sequence[Any]) -> Array:
+    """The first lazy data among the arguments, whose chunks a result follows."""
+    return next(value.data for value in arguments if isinstance(value, Blocks) and value.lazy)
 
 
 def by_chunk(
@@ -91,20 +96,22 @@ def by_chunk(
     dtype: Any = object,
 ) -> Array:
     """A lazy array with `action(*arguments)` for each chunk of the `Rows` among the arguments."""
-    given = [value for value in arguments if isinstance(value, Rows)]
-    first = in_row_chunks(leader(given))
+    given = [value for value in arguments if isinstance(value, Blocks)]
+    first = in_row_chunks(_leader(given))
     lengths = first.chunks[0]
     inputs = [ArraySliceDep((lengths,)), (0,)]
     for place, rows in enumerate(given, 2):
-        data = rows.on_host() if isinstance(rows.data, OnDisk) else rows.data
+        data = rows.block(HOST, 0, len(rows)) if isinstance(rows.data, OnDisk) else rows.data
         data = data if rows.lazy else da.from_array(data, (lengths, *data.shape[1:]), name=False)
         inputs += [in_row_chunks(data, lengths), (0, place)[: data.ndim]]
     bare = tuple(
-        replace(value, data=None) if isinstance(value, Rows) else value for value in arguments
+        replace(value, data=None) if isinstance(value, Blocks) else value for value in arguments
     )
     like = np.empty(0) if dtype is object or np.ma.isMaskedArray(first._meta) else first._meta
+    is_local = dask.base.get_scheduler() is None  # Its few chunks would then leave cores idle.
+    threads = max(settings.threads() // len(lengths), 1) if is_local else 1
     return da.blockwise(
-        OnWorker(_OnChunks(action, bare).__call__, settings.backend()),
+        OnWorker(_OnChunks(action, bare).__call__, settings.backend(), threads),
         (0, 1)[: 1 + len(row)],
         *inputs,
         token=_title(name),
@@ -127,15 +134,15 @@ def each_chunk(
     return delayed_chunks(results, optimize=False), results.chunks[0]
 
 
-def _of_each_chunk(action: Callable[..., Any], *arguments: Any) -> Any:
+def of_each_chunk(action: Callable[..., Any], *arguments: Any) -> Any:
     return dask.compute(*delayed_chunks(by_chunk(action, action, arguments)))
 
 
-def _chunk(rows: Rows) -> Rows:
+def _chunk(rows: Blocks) -> Blocks:
     return rows
 
 
-def chunks_of(rows: Rows) -> tuple[list[Delayed], tuple[int, ...]]:
+def chunks_of(rows: Blocks) -> tuple[list[Delayed], tuple[int, ...]]:
     """Each chunk as lazy `Rows`, and the chunks' lengths."""
     return each_chunk(_chunk, rows)
 
@@ -166,60 +173,22 @@ def _merge(*summaries: Any) -> Any:
         return functools.reduce(operator.add, summaries)
 
 
-def reduce(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], fewest: int) -> Any:
-    action, given = functools.partial(Rows.reduce, fewest=fewest), (rows, function, *arguments)
-    if here := brought_here(given):
-        return action(*here)
-    parts = delayed_chunks(by_chunk(action, function, given))
+def _merged(parts: Sequence[Delayed]) -> Any:
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
     return parts[0].compute()
 
 
-def map(
-    rows: Rows, function: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
-) -> Array:
-    given, action = (rows, function, *arguments), functools.partial(_map, options)
-    fits = len(rows) * math.prod(options["row"]) <= max(at_hand.SMALL, leader(given).size)
-    if fits and (result := run_here(action, *given, compute=False)) is not None:
-        return result
-    return by_chunk(action, function, given, options["row"], options["dtype"])
+def reduce(action: Callable[..., Any], rows: Blocks, function: Any, *arguments: Any) -> Any:
+    """The sum of `action(a chunk of the rows, function, ...)` over all the chunks."""
+    return _merged(delayed_chunks(by_chunk(action, function, (rows, function, *arguments))))
 
 
-def _map(options: dict[str, Any], rows: Rows, *arguments: Any) -> Array:
-    return rows.map(*arguments, **options).data
-
-
-def whole(rows: Rows, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-    if here := brought_here([rows]):
-        return here[0].whole(function, *arguments)
-    together = replace(rows, data=rechunked(rows.data, (len(rows),)))
-    return _of_each_chunk(Rows.whole, together, function, *arguments)[0]
-
-
-def computed(rows: Rows) -> Rows:
-    [here] = brought_here([rows]) or [replace(rows, data=rows.data.compute())]
-    return here
-
-
-def _counts(labels: Rows, count: int, _: Rows | None) -> np.ndarray:
-    return labels.reduce(groups.count_labels, count)
-
-
-def split(labels: Rows, count: int, values: Rows | None) -> tuple[list[Array], list[Array]]:
-    if here := brought_here((labels, count, values)):
-        numbers, parts = groups.split(*here)
-        return [wrapped(array) for array in numbers], [wrapped(array) for array in parts]
-    sizes = np.transpose(_of_each_chunk(_counts, labels, count, values)).tolist()
-    pieces = each_chunk(groups.split, labels, count, values)[0]
-
-    def gathered(side: int, like: Rows, row: tuple[int, ...], dtype: Any) -> list[Array]:
-        arrays = []
-        for group, lengths in enumerate(sizes):
-            kept = [length > 0 for length in lengths] if any(lengths) else [True]
-            parts, own = (list(itertools.compress(each, kept)) for each in (pieces, lengths))
-            arrays.append(joined(parts, own, like.data, row, dtype, (side, group)))
-        return arrays
-
-    numbers = gathered(0, values or labels, (), np.int64)
-    return numbers, [] if values is None else gathered(1, values, (values.width,), values.dtype)
+def map_reduce(
+    action: Callable[..., Any], arguments: Sequence[Any], row: tuple[int, ...], dtype: Any
+) -> tuple[Array, Any]:
+    """The action gives each chunk's result and summary. The results stay on the workers."""
+    pairs, lengths = each_chunk(action, *arguments)
+    pairs = list(dask.persist(*pairs))
+    result = joined(pairs, lengths, _leader(arguments), row, dtype, path=[0])
+    return result, _merged([pair[1] for pair in pairs])

@@ -4,17 +4,16 @@ import functools
 import importlib
 import math
 import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from flamefold._engine import settings, transfers
-from flamefold._engine.faults import gpu_error
+from flamefold._engine.card import Card
+from flamefold._engine.faults import BadValues, gpu_error
+from flamefold._engine.libraries import is_instance
 from flamefold._engine.threads import in_parallel
 
 Array = Any
@@ -22,12 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
 HUGE_PAGE = 2**21
-
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    """`isinstance` that imports nothing. Another thread may be half through that import."""
-    kind = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    return kind is not None and isinstance(value, kind)
+#: A block on the host is long enough to repay Python's part, and short enough to share out well.
+FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**17, 2**19, 2**19, 2**21
 
 
 def _on_huge_pages(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -47,10 +42,11 @@ class Host:
     def kernels(self) -> Any:
         return importlib.import_module(f"flamefold_kernels.{self.name}")
 
-    def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
-        """From the shape alone, so that the thread count never changes a result."""
-        values = min(max(rows * width // 32, 2**17), 2**21)
-        blocks = rows // max(min(values // width, 2**19), fewest, 4)
+    def block_rows(self, rows: int, width: int, overhead: int = 0) -> int:
+        """A 32nd of the rows, within limits. So the thread count never changes a result."""
+        shortest = max(min(FEWEST_ROWS, FEWEST_VALUES // width), overhead // width, 4)
+        longest = max(min(MOST_ROWS, MOST_VALUES // width), 16 * overhead // width)
+        blocks = rows // max(min(rows // 32, longest), shortest)
         length = -(-rows // max(blocks - blocks % 2, 1))
         return length + -length % 16 if length > 256 else length  # whole cache lines
 
@@ -96,76 +92,19 @@ class Host:
         return self.xp.linalg.qr(matrix, mode="r")
 
 
-class Gpu(Host):
+class Gpu(Card, Host):
     """CuPy arrays and CUDA kernels, on CuPy's current device and stream."""
 
     name = "cuda"
     blas_width = 96
     borrowed = False  # Whether `auto` has taken memory that the caller may want for other work.
 
-    @functools.cached_property
-    def cuda(self) -> Any:
-        return importlib.import_module("cupy").cuda
-
-    @functools.cached_property
-    def xp(self) -> Any:
-        return importlib.import_module("array_api_compat.cupy")
-
     def holds(self, array: object) -> bool:
         return is_instance(array, "cupy", "ndarray")
 
-    def cards(self) -> list[str]:
-        runtime = self.cuda.runtime
-        count = runtime.getDeviceCount() if self.cuda.is_available() else 0
-        return [
-            f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
-            for card in map(runtime.getDeviceProperties, range(count))
-        ]
-
-    def selecting(self, card: int) -> AbstractContextManager[Any]:
-        """Make a card the current one."""
-        return self.cuda.Device(card)
-
-    def current_card(self) -> int:
-        return int(self.cuda.Device().id)
-
-    def free_bytes(self) -> int:
-        """What can still be had, with the memory that idles in CuPy's pool."""
-        free = self.cuda.Device().mem_info[0] + self._pool.free_bytes()
-        return int(min(free, self.capacity() - self._pool.used_bytes()))
-
-    def capacity(self) -> int:
-        return int(self._pool.get_limit() or self._card_bytes(self.current_card()))
-
-    @functools.cache  # noqa: B019
-    def _card_bytes(self, card: int) -> int:
-        return int(self.cuda.Device(card).mem_info[1])
-
-    @functools.cached_property
-    def _pool(self) -> Any:
-        return importlib.import_module("cupy").get_default_memory_pool()
-
-    def has_room(self, size: int) -> bool:
-        """Whether so many bytes leave room for a block's temporaries."""
-        return size + self.capacity() // 8 <= self.free_bytes()
-
-    def release_memory(self) -> None:
-        self._pool.free_all_blocks()
-
-    def float64_slowdown(self) -> float:
-        """1 for a data-centre card, and 16 or 32 for most workstation cards."""
-        return max(self.cuda.Device().attributes["SingleToDoublePrecisionPerfRatio"] / 2, 1.0)
-
-    def stream(self) -> int:
-        """DLPack forbids 0, and calls that stream 1."""
-        return self.cuda.get_current_stream().ptr or 1
-
-    def finish(self) -> None:
-        self.cuda.get_current_stream().synchronize()
-
-    def block_rows(self, rows: int, width: int, fewest: int = 1) -> int:
+    def block_rows(self, rows: int, width: int, overhead: int = 0) -> int:
         """A block of float64 takes a 64th of the card, so that few launches serve."""
-        return max(min(self.capacity() // 64 // 8, 2**30) // width, fewest, 1)
+        return max(min(self.capacity() // 64 // 8, 2**30), overhead, width) // width
 
     def each(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         return map(function, tasks)
@@ -182,9 +121,6 @@ class Gpu(Host):
             return self.take_small(array)
         return transfers.upload(self, array, array.dtype)
 
-    def take_small(self, array: Array) -> Array:
-        return self.xp.asarray(array)  # From another card, this copies too.
-
     def give(self, array: Array) -> Array:
         dtype = numpy_dtype(array)
         if array.size * dtype.itemsize <= transfers.PART_BYTES:
@@ -192,50 +128,6 @@ class Gpu(Host):
         target = HOST.empty(array.shape, dtype, transfers.is_fortran(array))
         transfers.download(self, array, target)
         return target
-
-    def give_small(self, array: Array) -> np.ndarray:
-        return array.get(order="A")
-
-    def pinned(self, shape: tuple[int, ...], dtype: np.dtype, fortran: bool) -> np.ndarray:
-        memory = self.cuda.alloc_pinned_memory(math.prod(shape) * dtype.itemsize)
-        return np.ndarray(shape, dtype, memory, order="F" if fortran else "C")
-
-    @functools.cache  # noqa: B019
-    def _copy_stream(self, card: int) -> Any:
-        return self.cuda.Stream(non_blocking=True)
-
-    @contextmanager
-    def copying(self, card: int) -> Iterator[None]:
-        """Work on a stream that does not wait for the kernels, in any thread."""
-        with self.selecting(card), self._copy_stream(card):
-            yield
-
-    def send(self, pinned: np.ndarray, target: Array) -> None:
-        """Copy to the card, and wait until the pinned memory is free again."""
-        if pinned.flags.c_contiguous and target.flags.c_contiguous:
-            target.set(pinned)
-        else:
-            part = self.empty(pinned.shape, pinned.dtype, transfers.is_fortran(pinned))
-            part.set(pinned)
-            target[...] = part
-        self.cuda.get_current_stream().record().synchronize()
-
-    def fetch(self, source: Array, pinned: np.ndarray) -> None:
-        source.get(out=pinned)
-
-    def _allocate(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        return self.xp.empty(shape, dtype=dtype)
-
-    def scratch(self, shape: tuple[int, ...]) -> Array:
-        return self.empty(shape, np.float64)
-
-    def compact(self, block: Array) -> Array:
-        """The block, or a copy if its strides are a hindrance.
-
-        CuPy reduces a strided vector in one thread block, and DLPack garbles a negative stride.
-        """
-        is_strided_vector = block.ndim == 1 and not block.flags.c_contiguous
-        return block.copy() if is_strided_vector or min(block.strides) < 0 else block
 
     def squared_lengths(self, matrix: Array) -> Array:
         return self.xp.sum(matrix * matrix, axis=1)  # CuPy's `vecdot` is a product for each row.
@@ -275,14 +167,15 @@ def namespace(array: Array) -> Any:
     return device_of(array).xp
 
 
-def beside(block: Array, small: Array) -> Array:
-    """A small host array, where the block is."""
-    return device_of(block).take(np.asarray(small))
+def to_device(small: Array, *, like: Array) -> Array:
+    """A small host array, on the device that holds `like`."""
+    return device_of(like).take(np.asarray(small))
 
 
-def all_finite(block: Array) -> bool:
+def require_finite(block: Array) -> None:
     xp = namespace(block)
-    return bool(xp.all(xp.isfinite(block)))
+    if not xp.all(xp.isfinite(block)):
+        raise BadValues
 
 
 def clipped(x: Array, low: Any, high: Any) -> Array:
@@ -297,25 +190,3 @@ def count_equal(block: Array, value: float) -> int:
 
 def to_host(array: Array) -> np.ndarray:
     return np.asarray(device_of(array).give(array))
-
-
-@dataclass(frozen=True)
-class kernel:
-    """The compiled loop of this name, on the CPU or in CUDA as its first argument requires."""
-
-    name: str
-
-    def __call__(self, block: Array, *arguments: Any) -> Any:
-        return device_of(block).run(self.name, block, *arguments)
-
-
-def accelerated(formula: Function) -> Function:
-    """Run the compiled loop of the same name instead, on a device that has one."""
-
-    @functools.wraps(formula)
-    def run(block: Array, *arguments: Any) -> Any:
-        if hasattr(device_of(block).kernels, formula.__name__):
-            return kernel(formula.__name__)(block, *arguments)
-        return formula(block, *arguments)
-
-    return cast(Function, run)

@@ -20,7 +20,6 @@ from flamefold._engine.rates import Rates, Work, measured_rates
 from flamefold._engine.threads import serial_blas
 
 GAIN = 1.25  # The CPU's time must be this many times the GPU's, since both are rough.
-STREAMED_PASSES = 3  # how often rows that do not fit on the card cross the bus
 
 _log = logging.getLogger("flamefold")
 _in_call = ContextVar("flamefold call", default=False)
@@ -67,7 +66,7 @@ def _quicker_place(size: int, work: Work) -> tuple[Place, str]:
         if not _fits(size, work):
             if work.room:
                 return Place.HOST, "the card has too little free memory"
-            place, size = Place.STREAMED, size * STREAMED_PASSES
+            place, size = Place.STREAMED, size * work.passes
         on_gpu = rates.on_gpu(work, size, started)
     reason = f"about {on_cpu:.2g} s on the CPU against {on_gpu:.2g} s on a GPU"
     if on_cpu <= GAIN * on_gpu:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from flamefold._engine.devices import Array, accelerated, namespace
-from flamefold._engine.faults import NotFinite
-from flamefold._engine.rows import CHEAP, Rows
+from flamefold._engine.devices import Array, namespace
+from flamefold._engine.faults import BadValues
+from flamefold._engine.kernels import accelerated
+from flamefold._engine.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Extremes:
         return Extremes(min(self.minimum, other.minimum), max(self.maximum, other.maximum))
 
 
-@accelerated
+@accelerated(cpu="span_of")
 def span_of(x: Array) -> tuple[float, float]:
     """The extremes, which are not both finite if some value is not."""
     xp = namespace(x)
@@ -28,10 +29,10 @@ def span_of(x: Array) -> tuple[float, float]:
 def _extremes(block: Array) -> Extremes:
     low, high = span_of(block)
     if not (math.isfinite(low) and math.isfinite(high)):
-        raise NotFinite
+        raise BadValues
     return Extremes(low, high)
 
 
 def extremes(vector: Rows) -> Extremes:
     """Refuses NaN and infinity."""
-    return vector.reduce(_extremes, fewest=CHEAP)
+    return vector.reduce(_extremes)

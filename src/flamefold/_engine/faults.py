@@ -7,12 +7,12 @@ from collections.abc import Sequence
 INSTALL = "install flamefold with the extra cuda12 or cuda13, whichever the driver supports"
 
 
-class NotFinite(Exception):
-    """Raised by a block's function; the engine finds the place and raises `NotFiniteError`."""
+class BadValues(Exception):
+    """Raised by a block's function. The engine finds the place, and raises a `ValueError`.
 
-
-class Refused(NotFinite):
-    """The same for other values that a function cannot take: a mask of them, and the reason."""
+    Without arguments it means NaN, infinity or an overflow. For other values that the function
+    cannot take, it has a mask of them and the reason.
+    """
 
 
 class NotFiniteError(ValueError):

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine.callers import adopt, is_lazy
+from flamefold._engine.blocks import FIRST_ROW
+from flamefold._engine.callers import adopt
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.faults import NotFiniteError, name_place
+from flamefold._engine.libraries import is_lazy
 from flamefold._engine.names import are_source_terms, moved_names
 from flamefold._engine.on_disk import OnDisk
-from flamefold._engine.rows import FIRST_ROW, Rows
+from flamefold._engine.rows import Rows
 
 #: An array of any array-API library, a Dask array, a data frame, nested lists, or a matrix on disk
 #: that has `shape`, `dtype` and slices of rows.
@@ -123,7 +125,7 @@ def _converted(X: ArrayLike, name: str) -> Rows:
     if 0 in data.shape:
         raise ValueError(f"{name} is empty: its shape is {data.shape}.")
     single = kind.kind == "f" and kind.itemsize <= 4
-    return Rows(data, np.dtype(np.float32 if single else np.float64), name, names, caller)
+    return Rows(data, np.dtype(np.float32 if single else np.float64), name, names, caller=caller)
 
 
 def as_vector(x: ArrayLike, name: str, *, length: int | None = None) -> Rows:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._engine.devices import Array, device_of
-from flamefold._engine.faults import NotFinite, NotFiniteError, Refused, name_place
+from flamefold._engine.faults import BadValues, NotFiniteError, name_place
 
 
 def _first(mask: Array, block: Array, rows: Any, start: int) -> tuple[float, int, int | None]:
@@ -18,10 +18,10 @@ def _first(mask: Array, block: Array, rows: Any, start: int) -> tuple[float, int
     return value, rows.first_row + start + row, column if has_columns else None
 
 
-def locate_fault(blocks: list[tuple[Any, Array]], start: int, signal: NotFinite) -> ValueError:
+def locate_fault(blocks: list[tuple[Any, Array]], start: int, signal: BadValues) -> ValueError:
     """Name the first value at fault in the blocks of some `Rows`, or else an overflow."""
     rows, block = blocks[0]
-    if isinstance(signal, Refused) and device_of(block).xp.any(signal.args[0]):
+    if signal.args and device_of(block).xp.any(signal.args[0]):
         mask, reason = signal.args
         value, row, column = _first(mask, block, rows, start)
         return ValueError(

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from flamefold._engine.replacing import replacing
 
+FEW_PASSES = 3  # what a call makes unless it iterates
+
 
 @dataclass(frozen=True)
 class Work:
@@ -18,12 +20,14 @@ class Work:
         products: Multiply-adds of matrices.
         searches: Steps of a neighbour search or of a sort.
         room: Bytes that it needs on the card at once beside its rows. Without any, it can stream.
+        passes: How often it reads the rows.
     """
 
     values: float = 0.0
     products: float = 0.0
     searches: float = 0.0
     room: int = 0
+    passes: int = FEW_PASSES
 
     def __add__(self, other: "Work") -> "Work":
         return Work(
@@ -31,6 +35,7 @@ class Work:
             self.products + other.products,
             self.searches + other.searches,
             max(self.room, other.room),
+            max(self.passes, other.passes),
         )
 
 
@@ -40,7 +45,7 @@ class Rates:
 
     core_value: float = 1e-9
     core_product: float = 4e-11
-    core_search: float = 3e-9
+    core_search: float = 6e-9
     gpu_value: float = 1e-11
     gpu_product: float = 1e-13
     gpu_search: float = 1e-10

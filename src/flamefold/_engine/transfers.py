@@ -8,15 +8,13 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from flamefold._engine import settings
+from flamefold._engine.card import Array, Card
 from flamefold._engine.threads import in_parallel
-
-if TYPE_CHECKING:
-    from flamefold._engine.devices import Array, Gpu
 
 PART_BYTES = 2**22
 MOST_THREADS = 16  # So at most 64 MB is pinned for a transfer.
@@ -28,7 +26,7 @@ def is_fortran(array: Any) -> bool:
     return len(strides) == 2 and array.shape[1] > 1 and abs(strides[0]) < abs(strides[1])
 
 
-def _by_parts(gpu: "Gpu", target: Any, dtype: np.dtype, move: Callable[[slice], None]) -> None:
+def _by_parts(gpu: Card, target: Any, dtype: np.dtype, move: Callable[[slice], None]) -> None:
     count, *row = target.shape
     step = max(PART_BYTES // (math.prod(row) * dtype.itemsize), 1)
     card = gpu.current_card()
@@ -43,7 +41,7 @@ def _by_parts(gpu: "Gpu", target: Any, dtype: np.dtype, move: Callable[[slice], 
             pass
 
 
-def upload(gpu: "Gpu", source: Any, dtype: np.dtype, span: range | None = None) -> "Array":
+def upload(gpu: Card, source: Any, dtype: np.dtype, span: range | None = None) -> Array:
     """An array in memory or on disk, or a span of its rows, on the card as `dtype`."""
     first, stop = (0, source.shape[0]) if span is None else (span.start, span.stop)
     target = gpu.empty((stop - first, *source.shape[1:]), dtype, is_fortran(source))
@@ -58,7 +56,7 @@ def upload(gpu: "Gpu", source: Any, dtype: np.dtype, span: range | None = None) 
     return target
 
 
-def download(gpu: "Gpu", source: "Array", target: np.ndarray) -> None:
+def download(gpu: Card, source: Array, target: np.ndarray) -> None:
     def fetch(rows: slice) -> None:
         part = target[rows]
         pinned = gpu.pinned(part.shape, part.dtype, is_fortran(part))
@@ -69,7 +67,7 @@ def download(gpu: "Gpu", source: "Array", target: np.ndarray) -> None:
 
 
 def stream(
-    gpu: "Gpu", load: Callable[[int], Any], work: Callable[[int, Any], Any], tasks: Sequence[int]
+    gpu: Card, load: Callable[[int], Any], work: Callable[[int, Any], Any], tasks: Sequence[int]
 ) -> Iterator[Any]:
     """`work(task, load(task))` for each task, with the next load under way meanwhile."""
     card = gpu.current_card()

@@ -20,11 +20,8 @@ class NeighborIndex:
 
     def kth_distance(self, queries: Rows) -> Array:
         if queries.lazy:
-            from flamefold._engine.at_hand import run_here
             from flamefold._engine.cluster import by_chunk
 
-            if (found := run_here(self.kth_distance, queries, compute=False)) is not None:
-                return found
             return by_chunk(self.kth_distance, self.kth_distance, [queries], (), queries.dtype)
         home = device_of(queries.data)
         work = search_work(len(queries), queries.width, self.k, len(self.points))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Rows, in_parallel, kernel
+from flamefold._engine import FIRST_ROW, Kernel, Rows, in_parallel
 from flamefold._engine.devices import HOST, aligned
 from flamefold._engine.threads import abandoned
 
@@ -38,7 +38,7 @@ class CpuTree:
         self.rows, self.unit = HOST.empty((len(data),), np.int64), unit
         self.points[-1] = np.nan
         for _ in replace(data, first_row=0).each(
-            HOST, kernel("lay_out"), FIRST_ROW, self.points, self.rows, unit
+            HOST, Kernel("lay_out"), FIRST_ROW, self.points, self.rows, unit
         ):
             pass
         self.boxes = _grow(self.points, self.rows)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, devices, kernel
+from flamefold._engine import Array, Kernel, Rows, devices
 
 LEAF = 16  # The most points in a leaf; the fewest is half of it.
 FIRST_QUERIES = 2**15
 LAUNCH_SECONDS = 0.1  # Launches grow until they take this long, since Ctrl-C cannot stop one.
 
-_bound, _cutting_keys, _search = map(kernel, ("bound", "cutting_keys", "search"))
+_bound, _cutting_keys, _search = map(Kernel, ("bound", "cutting_keys", "search"))
 
 
 class GpuTree:

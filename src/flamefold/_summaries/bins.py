@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, Rows, accelerated, all_finite, beside, namespace
+from flamefold._engine import Array, Rows, accelerated, namespace, require_finite, to_device
 
 MOST_BINS = 10**7
 
@@ -15,17 +15,15 @@ def equal_borders(low: float, high: float, bins: int) -> np.ndarray:
     return np.append(np.minimum(low + (high - low) * np.arange(bins) / max(bins, 1), high), high)
 
 
-@accelerated
-def assign_bins(x: Array, out: Array, borders: np.ndarray) -> bool:
+@accelerated(cpu="assign_bins")
+def assign_bins(x: Array, out: Array, borders: np.ndarray) -> None:
     xp = namespace(x)
     x = xp.astype(x, xp.float64, copy=False)
-    labels = xp.searchsorted(beside(x, borders[:-1]), x, side="right") - 1
+    labels = xp.searchsorted(to_device(borders[:-1], like=x), x, side="right") - 1
     out[...] = xp.where(x <= float(borders[-1]), labels, -1)
-    return all_finite(x)
+    require_finite(x)
 
 
 def bin_labels(vector: Rows, borders: np.ndarray) -> Rows:
     """Label i lies between borders i and i + 1, and −1 outside them all."""
-    return vector.map(
-        assign_bins, np.asarray(borders, np.float64), dtype=np.int64, fewest=CHEAP // 4
-    )
+    return vector.map(assign_bins, np.asarray(borders, np.float64), dtype=np.int64)

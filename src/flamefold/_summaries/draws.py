@@ -11,11 +11,11 @@ from flamefold._engine import (
     Array,
     Rows,
     accelerated,
-    beside,
     count_labels,
     device_of,
     integer,
     namespace,
+    to_device,
     to_host,
 )
 
@@ -30,7 +30,7 @@ def as_seed(seed: int | None, name: str = "random_seed") -> int:
     return seed % 2**64 if seed < 0 else seed
 
 
-@accelerated
+@accelerated(cpu="split_mix")
 def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
     """Fill a vector with the top 62 bits of SplitMix64's values, from a row's number on."""
     xp = namespace(out)
@@ -72,7 +72,7 @@ def shuffled(x: Array, count: int, seed: int) -> Array:
 
 def _by_label(labels: Array, values: np.ndarray) -> Array:
     """Each row's group's value, and 0 for a row labelled −1."""
-    return namespace(labels).take(beside(labels, np.append(values, 0)), labels)
+    return namespace(labels).take(to_device(np.append(values, 0), like=labels), labels)
 
 
 def _near(
@@ -99,7 +99,7 @@ def _limits(labels: Rows, keys: Rows, sizes: np.ndarray, wanted: np.ndarray) -> 
             for side in (-1, 1)
         )
         counts, near_labels, near_keys = zip(
-            *labels.reduce(_near, keys, low, high, fewest=len(sizes)), strict=True
+            *labels.reduce(_near, keys, low, high, overhead=len(sizes)), strict=True
         )
         groups, found = np.concatenate(near_labels), np.concatenate(near_keys)
         caught, rank = np.bincount(groups, minlength=len(sizes)), wanted - sum(counts)

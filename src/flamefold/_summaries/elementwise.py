@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from flamefold._engine import Array, accelerated, beside, clipped, namespace
+from flamefold._engine import Array, accelerated, clipped, namespace, to_device
 
 
-@accelerated
+@accelerated(cpu="clip")
 def clip(block: Array, out: Array, low: np.ndarray, high: np.ndarray) -> None:
     xp = namespace(block)
-    out[...] = clipped(block, *(xp.astype(beside(block, b), block.dtype) for b in (low, high)))
+    out[...] = clipped(
+        block, *(xp.astype(to_device(b, like=block), block.dtype) for b in (low, high))
+    )
 
 
-@accelerated
+@accelerated(cpu="divide_into")
 def divide_into(x: Array, out: Array, numerator: float) -> None:
     out[...] = numerator / x

@@ -7,27 +7,23 @@ offsets are exact whatever the ratio of range to bandwidth.
 """
 
 import math
-from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from flamefold._engine import Array, Rows, Work, beside, device_of, kernel, namespace, to_host
-from flamefold._engine.devices import aligned
+from flamefold._engine import Array, Rows, Work, device_of, namespace, to_device, to_host
 from flamefold._summaries.counts import Counts
+from flamefold._summaries.gauss_cells import (
+    TERMS,
+    WIDEST,
+    cells_of,
+    evaluate,
+    moments_of,
+    polynomials,
+    translations,
+)
 
-TERMS = 16  # With cells at most WIDEST bandwidths wide, these leave a relative error under 1e-12.
-WIDEST = 0.4
-CUTOFF = 10  # Bandwidths; the kernel is 2e-22 there.
 CORE = 2**11  # Cells on each side of the mean that get a slot without being looked for.
 MOST_CELLS = 2**15  # Beyond this many, sorting the values is quicker than searching the cells.
-
-_cell_moments, _translate, evaluate = map(kernel, ("cell_moments", "translate", "evaluate"))
-
-
-def cells_of(x: Array, per_unit: float) -> Array:
-    xp = namespace(x)
-    return xp.round(xp.astype(x, xp.float64, copy=False) * per_unit)
 
 
 def _outlying(x: Array, per_unit: float, first: float, last: float) -> Counts:
@@ -36,44 +32,8 @@ def _outlying(x: Array, per_unit: float, first: float, last: float) -> Counts:
     return Counts.of(cells_of(beyond, per_unit), MOST_CELLS)
 
 
-def _operators(ratio: float) -> np.ndarray:
-    """For each gap between cells `ratio` bandwidths wide, the map from moments to coefficients."""
-    reach = math.ceil(CUTOFF / ratio) + 1
-    gap = np.arange(-reach, reach + 1) * ratio
-    derivatives = np.empty((2 * TERMS - 1, len(gap)))
-    derivatives[0] = np.exp(-0.5 * gap**2)
-    derivatives[1] = -gap * derivatives[0]
-    for order in range(1, 2 * TERMS - 2):
-        derivatives[order + 1] = -gap * derivatives[order] - order * derivatives[order - 1]
-    term = np.arange(TERMS)
-    factor = ratio**term / np.cumprod(np.maximum(term, 1.0))
-    signed = np.outer((-1.0) ** term * factor, factor)
-    hankel = sliding_window_view(derivatives.T.copy(), TERMS, axis=1)
-    return np.multiply(hankel, signed, out=aligned(hankel.shape))
-
-
-def moments_of(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
-    xp = namespace(x)
-    moments = xp.zeros((cells.shape[0], TERMS), dtype=xp.float64, device=x.device)
-    _cell_moments(x, moments, per_unit, cells, anchor)
-    return moments
-
-
 def _host_moments(x: Array, per_unit: float, cells: np.ndarray, anchor: float) -> np.ndarray:
-    return to_host(moments_of(x, per_unit, beside(x, cells), anchor))
-
-
-def polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
-    device, taylor, count = (
-        device_of(moments),
-        namespace(moments).zeros_like(moments),
-        cells.shape[0],
-    )
-    stretch = device.block_rows(count, TERMS * len(operators), 256)
-    spans = [(first, min(first + stretch, count)) for first in range(0, count, stretch)]
-    for _ in device.each(partial(_translate, moments, taylor, cells, operators), spans):
-        pass
-    return taylor
+    return to_host(moments_of(x, per_unit, to_device(cells, like=x), anchor))
 
 
 def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
@@ -81,7 +41,7 @@ def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
     device, xp, reach = device_of(x), namespace(x), len(operators) // 2
     each = cells_of(x, per_unit)
     changes = xp.nonzero(each[1:] != each[:-1])[0] + 1
-    starts = xp.concat([beside(x, [0]), changes, beside(x, [x.shape[0]])])
+    starts = xp.concat([to_device([0], like=x), changes, to_device([x.shape[0]], like=x)])
     cells, sums = xp.take(each, starts[:-1]), device.empty(x.shape, np.float64)
     count = cells.shape[0]
     stretch = device.block_rows(count, TERMS)
@@ -101,11 +61,9 @@ def _sums_in_order(x: Array, per_unit: float, operators: np.ndarray) -> Array:
 
 def _sums_by_sorting(x: Rows, per_unit: float, operators: np.ndarray) -> Array:
     if x.lazy:
-        from flamefold._engine.at_hand import run_here
         from flamefold._summaries import gauss_on_cluster
 
-        sums = run_here(_sums_by_sorting, x, per_unit, operators)
-        return gauss_on_cluster.kernel_sums(x, per_unit, operators) if sums is None else sums
+        return gauss_on_cluster.kernel_sums(x, per_unit, operators)
     home, x = device_of(x.data), x.resident(Work(searches=30 * len(x), room=64 * len(x)))
     device = x.device_for("sorted kernel sums")
     xp, values = device.xp, x.gather(device)
@@ -121,7 +79,7 @@ def kernel_sums(x: Rows, bandwidth: float, low: float, mean: float, high: float)
     if exponent < -1020 or math.frexp(max(-low, high))[1] - exponent > 1020:
         raise ValueError(f"bandwidth {bandwidth:g} is too small for the values of {x.name}.")
     per_unit = math.ldexp(1.0, -exponent)
-    operators = _operators(1 / per_unit / bandwidth)
+    operators = translations(1 / per_unit / bandwidth)
     lowest, middle, highest = np.rint(np.array([low, mean, high]) * per_unit).tolist()
     first, last = max(lowest, middle - CORE), min(highest, middle + CORE)
     occupied = Counts.of(first + np.arange(last - first + 1), MOST_CELLS)

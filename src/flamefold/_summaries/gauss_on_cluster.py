@@ -11,7 +11,7 @@ import numpy as np
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import chunks_of, joined, task
 from flamefold._engine.exchange import Message, exchange
-from flamefold._summaries.gauss import TERMS, cells_of, evaluate, moments_of, polynomials
+from flamefold._summaries.gauss_cells import TERMS, cells_of, evaluate, moments_of, polynomials
 from flamefold._summaries.thinning import thin_sample
 
 

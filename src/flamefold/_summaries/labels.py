@@ -3,23 +3,22 @@
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     FIRST_ROW,
     Array,
     ArrayLike,
     Rows,
     accelerated,
     as_integers,
-    beside,
     count_labels,
     device_of,
     extremes,
     namespace,
+    to_device,
     to_host,
 )
-from flamefold._engine.callers import is_lazy
 from flamefold._engine.devices import numpy_dtype
 from flamefold._engine.extremes import span_of
+from flamefold._engine.libraries import is_lazy
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.counts import Counts
 
@@ -35,12 +34,14 @@ def _count(block: Array) -> Counts:
     return Counts.of(block)
 
 
-def census(labels: Rows) -> Counts:
-    return labels.reduce(_count, fewest=CHEAP // 4)
+def label_counts(labels: Rows) -> Counts:
+    return labels.reduce(_count)
 
 
 def _relabel(block: Array, out: Array, old: np.ndarray | None, new: np.ndarray) -> None:
-    places = block if old is None else namespace(block).searchsorted(beside(block, old), block)
+    places = (
+        block if old is None else namespace(block).searchsorted(to_device(old, like=block), block)
+    )
     look_up(places, out[:, None], new[:, None])
 
 
@@ -50,10 +51,10 @@ def relabel(labels: Rows, old: np.ndarray, new: np.ndarray, out: Array = None) -
         return labels.map(_relabel, old, new, out=out, dtype=new.dtype)
     table = np.zeros(old[-1] + 1, np.int64)
     table[old] = new
-    return labels.map(_relabel, None, table, out=out, fewest=CHEAP // 4)
+    return labels.map(_relabel, None, table, out=out)
 
 
-@accelerated
+@accelerated(cpu="swap_labels")
 def swap_labels(labels: Array, out: Array, old: np.ndarray, new: np.ndarray) -> None:
     swapped = labels
     for label, replacement in zip(old.tolist(), new.tolist(), strict=True):
@@ -62,8 +63,8 @@ def swap_labels(labels: Array, out: Array, old: np.ndarray, new: np.ndarray) -> 
 
 
 def consecutive(labels: Rows, out: Array = None) -> tuple[Rows, Counts]:
-    """The labels renumbered from 0 without gaps (themselves, if they are), and their census."""
-    found = census(labels)
+    """The labels renumbered from 0 without gaps (themselves, if they are), and their counts."""
+    found = label_counts(labels)
     if found.values[0] == 0 and found.values[-1] == len(found) - 1:
         return labels, found
     return relabel(labels, found.values, np.arange(len(found)), out), found
@@ -87,7 +88,7 @@ def as_row_numbers(indices: ArrayLike, name: str, rows: int) -> Array:
 
 
 def _unlabel(block: Array, out: Array, first_row: int, numbers: Array, keep: bool) -> None:
-    span = beside(numbers, [first_row, first_row + block.shape[0]])
+    span = to_device([first_row, first_row + block.shape[0]], like=numbers)
     start, stop = to_host(namespace(numbers).searchsorted(numbers, span)).tolist()
     device, xp = device_of(block), namespace(block)
     listed = xp.zeros(block.shape, dtype=xp.bool, device=block.device)

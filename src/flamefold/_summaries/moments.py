@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, NotFinite, Rows, Work, warn
+from flamefold._engine import Array, BadValues, Rows, Work, warn
 from flamefold._summaries import sums
 from flamefold._summaries.stored import stored_array
 from flamefold._summaries.sums import TINY, Sums
@@ -142,7 +142,7 @@ def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> M
     count, sum_up = block.shape[0], sums.crossed if cross else sums.of_columns
     found = sum_up(block, weights, unit)
     if not np.isfinite(found.linear).all() or (weights is None and found.weight.min() < count):
-        raise NotFinite
+        raise BadValues
     return Moments.of(found._replace(weight=float(found.weight[0])), count, unit)
 
 
@@ -189,11 +189,7 @@ def moments(rows: Rows, weights: Rows | None = None, *, cross: bool = False) -> 
         return rows.known["moments", cross]
     if cross:
         require_crossable(rows.name, rows.width)
-    # A wide summary is costly to merge.
-    fewest = max(
-        CHEAP // rows.width, min(rows.width, 2048), cross * min(len(rows) // 32, 32 * rows.width)
-    )
-    reduce = partial(rows.reduce, fewest=fewest)
+    reduce = partial(rows.reduce, overhead=rows.width * (rows.width if cross else 64))
     return in_safe_units(rows, lambda unit: reduce(_summarise, weights, unit, cross))
 
 

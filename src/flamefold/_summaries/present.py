@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, Rows
+from flamefold._engine import Array, Rows
 from flamefold._summaries import sums
 from flamefold._summaries.moments import Moments, in_fitting_units
 from flamefold._summaries.quantiles import quantiles
@@ -19,9 +19,7 @@ def present_moments(rows: Rows) -> Moments:
 
     The mean of a column with an infinity is not finite.
     """
-    return in_fitting_units(
-        rows.width, partial(rows.reduce, _summarise, fewest=CHEAP // rows.width)
-    )
+    return in_fitting_units(rows.width, partial(rows.reduce, _summarise))
 
 
 def present_quantiles(rows: Rows, shares: list[float]) -> list[list[float] | None]:

@@ -4,23 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, all_finite, beside, device_of, kernel, namespace
+from flamefold._engine import Array, Kernel, Rows, device_of, namespace, require_finite, to_device
 from flamefold._summaries.sums import WIDE
 
-_project = kernel("project")
+_project = Kernel("project")
 
 
 def project_block(
     block: Array, out: Array, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray, norm: bool
-) -> bool:
+) -> None:
     """Write (block − center) @ matrix.T + offset, or the length of each row of that product.
 
     For lengths, the matrix must be zero under its diagonal.
     """
     small = min(matrix.shape) < WIDE or matrix.size < device_of(block).blas_width ** 2
     if small and max(matrix.shape) < 32 * WIDE:
-        return bool(_project(block, out, center, matrix, offset, norm))
-    xp, deviations, matrix = namespace(block), block - beside(block, center), beside(block, matrix)
+        _project(block, out, center, matrix, offset, norm)
+        return
+    xp, deviations, matrix = (
+        namespace(block),
+        block - to_device(center, like=block),
+        to_device(matrix, like=block),
+    )
     if norm:
         squares = 0.0
         for first in range(0, matrix.shape[0], WIDE):
@@ -29,9 +34,9 @@ def project_block(
             squares = squares + device_of(block).squared_lengths(product)
         value = xp.sqrt(squares)[:, None]
     else:
-        value = deviations @ matrix.T + beside(block, offset)
+        value = deviations @ matrix.T + to_device(offset, like=block)
     out[...] = xp.astype(value, out.dtype, copy=False)
-    return all_finite(out)
+    require_finite(out)
 
 
 def _mapped(
@@ -45,7 +50,7 @@ def _mapped(
         norm,
         row=(1 if norm else matrix.shape[1],),
         dtype=dtype,
-        fewest=min(*matrix.shape, 1024),  # Each block reads the whole matrix.
+        overhead=min(*matrix.shape, 1024) * rows.width,  # Each block reads the whole matrix.
     )
 
 

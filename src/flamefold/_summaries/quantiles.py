@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, namespace, to_host
+from flamefold._engine import Array, Rows, namespace, to_device, to_host
 from flamefold._summaries.windows import Sample, Window, tally, thin_samples
 
 SAMPLE = 2**14  # The most values to sample from a window, and the fewest that are taken whole.
@@ -21,7 +21,9 @@ MANY_RANKS = 16
 def _by_sorting(block: Array, ranks: np.ndarray) -> np.ndarray:
     xp = namespace(block)
     ordered = xp.sort(block.T, axis=1, stable=False)  # NaN goes last.
-    return to_host(xp.take_along_axis(ordered, beside(block, ranks.T.astype(np.int64)), axis=1)).T
+    return to_host(
+        xp.take_along_axis(ordered, to_device(ranks.T.astype(np.int64), like=block), axis=1)
+    ).T
 
 
 def values_at(rows: Rows, weights: Rows | None, ranks: np.ndarray) -> np.ndarray:

@@ -1,25 +1,25 @@
 """The centre and the scale that each named scaling gives a column."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     Array,
+    BadValues,
+    Kernel,
     Rows,
-    beside,
     choice,
-    kernel,
-    map_columns,
     namespace,
+    to_device,
     to_host,
 )
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import median
 
-_rescale = kernel("rescale")
+_rescale = Kernel("rescale")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class _Columns:
 def _fourth_powers(block: Array, weights: Array, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
     xp = namespace(block)
     z = xp.empty(block.shape, dtype=xp.float64, device=block.device)
-    _rescale(block, z, mean, std, False)
+    with suppress(BadValues):  # Constant columns and rows without weight are left out later.
+        _rescale(block, z, mean, std, False)
     z *= z
     z *= z
     if weights is None:
@@ -89,13 +90,11 @@ class Scaling:
     scale: np.ndarray
 
     def apply(self, rows: Rows, *, invert: bool = False) -> Rows:
-        return map_columns(
-            rows, _rescale, self.center, self.scale, invert, fewest=CHEAP // 4 // rows.width
-        )
+        return rows.map(_rescale, self.center, self.scale, invert)
 
     def of(self, block: Array) -> Array:
         """One block, centred and scaled in float64."""
-        return (block - beside(block, self.center)) / beside(block, self.scale)
+        return (block - to_device(self.center, like=block)) / to_device(self.scale, like=block)
 
     def only(self, columns: np.ndarray) -> "Scaling":
         return Scaling(self.center[columns], self.scale[columns])

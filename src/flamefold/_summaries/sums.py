@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flamefold._engine import Array, beside, device_of, kernel, namespace, to_host
+from flamefold._engine import Array, Kernel, device_of, namespace, to_device, to_host
 
 TINY = 5e-324  # Added to a divisor, it turns 0 / 0 into 0 and changes nothing else.
 WIDE = 96  # From this many columns on, their products get a pass of their own.
 
 _column_sums, _crossed_sums, _binned_sums, _wide_products = map(
-    kernel, ("column_sums", "crossed_sums", "binned_sums", "wide_products")
+    Kernel, ("column_sums", "crossed_sums", "binned_sums", "wide_products")
 )
 
 
@@ -27,7 +27,9 @@ class Sums(NamedTuple):
     products: np.ndarray | None = None
 
 
-def settled(about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.ndarray) -> Sums:
+def recentered_if_needed(
+    about: Callable[[np.ndarray], Sums], origin: np.ndarray, unit: np.ndarray
+) -> Sums:
     """Sum again about the mean if the origin was an outlier, which would cost the spread digits."""
     sums = about(origin)
     mean = sums.linear / (sums.weight + TINY)
@@ -43,7 +45,7 @@ def of_columns(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     def about(origin: np.ndarray) -> Sums:
         return Sums(*_column_sums(block, weights, origin, unit, None))
 
-    return settled(about, np.full(len(unit), np.nan), unit)
+    return recentered_if_needed(about, np.full(len(unit), np.nan), unit)
 
 
 def of_bins(block: Array, labels: Array, weights: Array, bins: int, unit: np.ndarray) -> Sums:
@@ -54,16 +56,16 @@ def of_bins(block: Array, labels: Array, weights: Array, bins: int, unit: np.nda
         origin, *others = sums.transpose(1, 0, 2)
         return Sums(origin, totals[:, None], *others)
 
-    return settled(about, np.full((bins, len(unit)), np.nan), unit)
+    return recentered_if_needed(about, np.full((bins, len(unit)), np.nan), unit)
 
 
 def _products_by_blas(
     block: Array, weights: Array, origin: np.ndarray, unit: np.ndarray
 ) -> np.ndarray:
     xp = namespace(block)
-    deviations = block - beside(block, origin)
+    deviations = block - to_device(origin, like=block)
     if (unit != 1).any():
-        deviations *= beside(block, unit)
+        deviations *= to_device(unit, like=block)
     if weights is not None:
         deviations = xp.where(weights[:, None] > 0, deviations * xp.sqrt(weights)[:, None], 0.0)
     return to_host(deviations.T @ deviations)
@@ -83,4 +85,4 @@ def crossed(block: Array, weights: Array, unit: np.ndarray) -> Sums:
 
     typical = count // 2 if weights is None else int(xp.argmax(weights))
     origin = to_host(block[typical, :]).astype(np.float64) if weight[0] else np.zeros(width)
-    return settled(about, origin, unit)
+    return recentered_if_needed(about, origin, unit)

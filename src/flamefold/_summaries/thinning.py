@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, to_host
+from flamefold._engine import FIRST_ROW, Array, Rows, to_host
 
 
 def scattered_start(first_row: int, step: Array) -> Array:
@@ -18,7 +18,7 @@ def _thinned(block: Array, weights: Array, first_row: int, step: int) -> list[tu
 
 def thinned(rows: Rows, weights: Rows | None, step: int) -> tuple[np.ndarray, np.ndarray | None]:
     """Every `step`-th row, transposed, and those rows' weights."""
-    parts = rows.reduce(_thinned, weights, FIRST_ROW, step, fewest=4 * CHEAP // rows.width)
+    parts = rows.reduce(_thinned, weights, FIRST_ROW, step)
     blocks, shares = zip(*parts, strict=True)
     return np.concatenate(blocks, axis=-1), None if weights is None else np.concatenate(shares)
 
@@ -29,6 +29,6 @@ def thin_sample(rows: Rows, size: int) -> np.ndarray:
     return thinned(rows, None, step)[0].T
 
 
-def glance(rows: Rows, size: int) -> np.ndarray | None:
+def strided_sample(rows: Rows, size: int) -> np.ndarray | None:
     """About `size` rows from all over a NumPy array, which cost no pass. Other data has none."""
     return rows.data[:: len(rows) // size | 1] if isinstance(rows.data, np.ndarray) else None

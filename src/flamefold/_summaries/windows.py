@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flamefold._engine import CHEAP, FIRST_ROW, Array, Rows, accelerated, namespace, to_host
+from flamefold._engine import FIRST_ROW, Array, Rows, accelerated, namespace, to_host
 from flamefold._summaries.thinning import scattered_start, thinned
 
 
@@ -60,7 +60,7 @@ def _sides(x: Array, low: float, high: float) -> tuple[Array, ...]:
     return x < low, x <= low, x < high, x <= high
 
 
-@accelerated
+@accelerated(cpu="between")
 def between(
     block: Array, columns: np.ndarray, bounds: np.ndarray, thinning: np.ndarray
 ) -> tuple[Array, ...]:
@@ -96,9 +96,7 @@ def _tally(block: Array, weights: Array, first_row: int, windows: np.ndarray) ->
 
 
 def tally(rows: Rows, weights: Rows | None, windows: Sequence[Window]) -> Tally:
-    return rows.reduce(
-        _tally, weights, FIRST_ROW, np.array(windows, np.float64), fewest=CHEAP // 2 // rows.width
-    )
+    return rows.reduce(_tally, weights, FIRST_ROW, np.array(windows, np.float64))
 
 
 def thin_samples(rows: Rows, weights: Rows | None, step: int) -> list[Sample]:

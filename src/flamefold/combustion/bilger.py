@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
+from flamefold._engine import Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
 from flamefold._summaries.elementwise import clip
 from flamefold._summaries.projection import project
 
@@ -119,9 +119,9 @@ def mixture_fraction(
     matrix = np.column_stack([beta[places] / (rich - lean), np.ones(rows.width)])
     stoichiometric = float(-lean / (rich - lean))
     both = project(rows, np.zeros(rows.width), matrix, np.array([stoichiometric, 0.0]))
-    if incomplete := both.reduce(_count_incomplete, fewest=CHEAP // 8):
+    if incomplete := both.reduce(_count_incomplete):
         warn(
             f"The mass fractions of {incomplete} of {len(rows)} rows do not sum to one within "
             f"{SUM_TOLERANCE}. Z is wrong there if a species with C, H, O or S is missing from Y."
         )
-    return both.map(_clipped, row=(), fewest=CHEAP // 8).result(), stoichiometric
+    return both.map(_clipped, row=()).result(), stoichiometric

@@ -12,11 +12,11 @@ from flamefold._engine import (
     as_integers,
     as_new_rows,
     as_small,
-    beside,
     dispatched,
     integer,
     namespace,
     number,
+    to_device,
     to_host,
 )
 from flamefold._summaries.binned import binned_moments
@@ -64,7 +64,7 @@ class _Rebuilding:
     def tally(self, block: Array, labels: Array) -> _Tally:
         xp, origin = namespace(block), np.zeros(len(self.forth))
         scores = projected(block, self.center, self.forth, origin)
-        squares, faults, mask = [], [], beside(block, self.is_fraction)
+        squares, faults, mask = [], [], to_device(self.is_fraction, like=block)
         for kept in range(1, len(origin) + 1):
             rebuilt = projected(scores[:, :kept], origin[:kept], self.back[:, :kept], self.center)
             if self.is_fraction.any():

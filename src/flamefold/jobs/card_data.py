@@ -7,7 +7,7 @@ from itertools import groupby
 import pyarrow as pa
 
 from flamefold import io
-from flamefold._engine import Array, Rows, Work, beside, devices, settings, split, transfers
+from flamefold._engine import Array, Rows, Work, devices, settings, split, to_device, transfers
 from flamefold._engine.dispatch import Place, place_for
 from flamefold._engine.on_disk import OnDisk
 from flamefold.io._scratch import Scratch
@@ -82,4 +82,4 @@ def _some_columns(matrix: Array, places: list[int]) -> Array:
     """A view if they lie side by side, and otherwise a copy."""
     if places == list(range(places[0], places[-1] + 1)):
         return matrix[:, places[0] : places[-1] + 1]
-    return devices.gpu.xp.take(matrix, beside(matrix, places), axis=1)
+    return devices.gpu.xp.take(matrix, to_device(places, like=matrix), axis=1)

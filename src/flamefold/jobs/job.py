@@ -19,7 +19,7 @@ from flamefold._engine import (
     extremes,
 )
 from flamefold._engine.callers import IN_PLACE
-from flamefold._summaries.labels import census
+from flamefold._summaries.labels import label_counts
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.sums import WIDE
 from flamefold.io._convert import text_array
@@ -115,7 +115,7 @@ class Job:
     def levels(self, column: str) -> list[Any]:
         """The values that occur among a column's labels, in order."""
         if not is_text(self.data.types[column]):
-            return list(census(self.labels(column)).values.tolist())
+            return list(label_counts(self.labels(column)).values.tolist())
         return sorted(set().union(*self.data.survey(_texts, [column])) - {None})
 
     def held(self, values: Rows | Array) -> Rows:

@@ -18,7 +18,7 @@ from flamefold._engine import (
 )
 from flamefold._summaries.bins import bin_labels
 from flamefold._summaries.counts import Counts
-from flamefold._summaries.labels import census, consecutive, relabel
+from flamefold._summaries.labels import consecutive, label_counts, relabel
 from flamefold.preprocess import borders as place
 
 
@@ -34,7 +34,10 @@ def occupied_bins(
     if weights is None:
         labels, occupied = consecutive(labels, out=labels.data)
     else:
-        found, everyone = census(labels.map(_if_weighted, weights)), census(labels).values
+        found, everyone = (
+            label_counts(labels.map(_if_weighted, weights)),
+            label_counts(labels).values,
+        )
         occupied = Counts(found.values[found.values >= 0], found.counts[found.values >= 0])
         places = np.searchsorted(occupied.values, everyone)
         labels = relabel(labels, everyone, np.where(np.isin(everyone, occupied.values), places, -1))

@@ -5,40 +5,34 @@ from collections.abc import Mapping
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     Array,
     ArrayLike,
-    Rows,
     as_integers,
     as_rows,
     as_weights,
-    beside,
     device_of,
     dispatched,
     integer,
     namespace,
     split,
+    to_device,
     warn,
 )
 from flamefold._summaries.binned import binned_moments
-from flamefold._summaries.labels import census, consecutive, relabel, swap_labels
-from flamefold._summaries.thinning import glance
+from flamefold._summaries.labels import consecutive, label_counts, relabel, swap_labels
+from flamefold._summaries.thinning import strided_sample
 
-FEW = 8  # So many labels are swapped sooner than all are counted.
+SWAPPED_LABELS = 8  # So many are swapped sooner than all are counted.
 
 
 @dispatched
 def degrade_clusters(idx: ArrayLike, verbose: bool = False) -> tuple[Array, int]:
     """Renumber the labels from 0 without gaps, in their order. Also returns how many there are."""
     labels = as_integers(idx, "idx")
-    old = census(labels).values
+    old = label_counts(labels).values
     if verbose:
         print(f"{len(old)} clusters, labelled {old[0]} to {old[-1]}, are now 0 to {len(old) - 1}.")
     return relabel(labels, old, np.arange(len(old))).result(), len(old)
-
-
-def _seen_at_a_glance(labels: Rows, keys: list[int]) -> bool:
-    return (some := glance(labels, 256)) is not None and {*keys} <= {*some.tolist()}
 
 
 @dispatched
@@ -53,10 +47,10 @@ def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
         integer("A value of dictionary", value, limits.min, limits.max)
         for value in dictionary.values()
     ]
-    if len(keys) <= FEW and _seen_at_a_glance(labels, keys):
-        changes = np.array([keys, values], labels.dtype)
-        return labels.map(swap_labels, *changes, fewest=CHEAP // 4).result()
-    old = census(labels).values
+    sample = strided_sample(labels, 256)
+    if len(keys) <= SWAPPED_LABELS and sample is not None and set(keys) <= set(sample.tolist()):
+        return labels.map(swap_labels, *np.array([keys, values], labels.dtype)).result()
+    old = label_counts(labels).values
     new = dict(zip(old.tolist(), old.tolist(), strict=True))
     if strange := [key for key in keys if key not in new]:
         raise ValueError(
@@ -69,7 +63,7 @@ def flip_clusters(idx: ArrayLike, dictionary: Mapping[int, int]) -> Array:
 @dispatched
 def get_populations(idx: ArrayLike) -> list[int]:
     """The number of rows in each cluster."""
-    return census(as_integers(idx, "idx")).counts.tolist()
+    return label_counts(as_integers(idx, "idx")).counts.tolist()
 
 
 @dispatched
@@ -94,7 +88,7 @@ def get_partition(X: ArrayLike, idx: ArrayLike) -> tuple[list[Array], list[Array
 
 def _distance(block: Array, out: Array, labels: Array, centroids: np.ndarray, unit: float) -> None:
     xp = namespace(block)
-    gaps = xp.take(beside(block, centroids), labels, axis=0)
+    gaps = xp.take(to_device(centroids, like=block), labels, axis=0)
     gaps -= block
     gaps /= unit
     out[:, 0] = xp.sqrt(device_of(block).squared_lengths(gaps))

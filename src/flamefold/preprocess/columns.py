@@ -5,47 +5,42 @@ from dataclasses import replace
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     Array,
     ArrayLike,
     Rows,
     accelerated,
     as_rows,
     as_small,
-    beside,
     choice,
     dispatched,
     namespace,
     number,
+    to_device,
 )
-from flamefold._engine.columnwise import filled_by_columns
 from flamefold._summaries.moments import MAXTOL, RANGETOL, moments, nearly_constant
 from flamefold._summaries.scales import Scaling
-from flamefold._summaries.thinning import glance
+from flamefold._summaries.thinning import strided_sample
 
 
-@accelerated
+@accelerated(cpu="copy_columns")
 def copy_columns(block: Array, out: Array, columns: np.ndarray) -> None:
-    out[...] = namespace(block).take(block, beside(block, columns), axis=1)
+    out[...] = namespace(block).take(block, to_device(columns, like=block), axis=1)
 
 
 def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
     """A copy of some columns, which keep their old numbers as names if they had none."""
     names = [rows.names[j] if rows.names else f"X[:, {j}]" for j in columns.tolist()]
-    width = len(columns)
-    data = filled_by_columns(rows, width, lambda x, out, own: copy_columns(x, out, columns[own]))
-    if data is None:
-        data = rows.map(copy_columns, columns, row=(width,), fewest=CHEAP // 4 // rows.width).data
+    data = rows.map(copy_columns, columns, row=(len(columns),)).data
     return replace(rows, data=data, names=names, flat=False)
 
 
-def _all_vary_at_a_glance(rows: Rows, maxtol: float, rangetol: float) -> bool:
+def _all_vary_in_a_sample(rows: Rows, maxtol: float, rangetol: float) -> bool:
     """More rows never lower a column's magnitude, nor a relative range that is under 1."""
-    if (some := glance(rows, 32)) is None or rangetol > 0.5:
+    if (some := strided_sample(rows, 32)) is None or rangetol > 0.5:
         return False
-    some = np.array(some.T, np.float64, order="C")
+    some = some.astype(np.float64)
     with np.errstate(all="ignore"):
-        return not nearly_constant(some.min(axis=1), some.max(axis=1), maxtol, 2 * rangetol).any()
+        return not nearly_constant(some.min(axis=0), some.max(axis=0), maxtol, 2 * rangetol).any()
 
 
 @dispatched
@@ -63,7 +58,7 @@ def remove_constant_vars(
         The remaining columns, the numbers of those removed, and the numbers of those retained.
     """
     rows, tolerances = as_rows(X), (number("maxtol", maxtol, 0), number("rangetol", rangetol, 0))
-    if _all_vary_at_a_glance(rows, *tolerances):
+    if _all_vary_in_a_sample(rows, *tolerances):  # This halves the time.
         # Unlike `take_columns`, this copy refuses NaN and infinity.
         copy = Scaling(np.zeros(rows.width), np.ones(rows.width)).apply(replace(rows, flat=False))
         return copy.result(), [], list(range(rows.width))

@@ -3,19 +3,18 @@
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     Array,
     ArrayLike,
     ReadOnly,
     Rows,
     accelerated,
-    all_finite,
     as_rows,
     choice,
     dispatched,
     extremes,
     namespace,
     number,
+    require_finite,
     tiled,
 )
 from flamefold._summaries.elementwise import divide_into
@@ -58,7 +57,7 @@ def _weights(rows: Rows, bandwidth: str | float | None) -> Rows:
     if density is None:
         return rows.map(_ones, row=(), dtype=np.float64)
     inverse, least = _from_logarithm if logarithmic else divide_into, extremes(density).minimum
-    return density.map(inverse, least, out=density.data, fewest=CHEAP // 4)
+    return density.map(inverse, least, out=density.data)
 
 
 @dispatched
@@ -76,11 +75,11 @@ def kernel_density_weights(variables: ArrayLike, *, bandwidth: str | float | Non
     return _weights(as_rows(variables, "variables"), bandwidth).result()
 
 
-@accelerated
-def multiply_rows(block: Array, out: Array, factors: Array) -> bool:
+@accelerated(cpu="multiply_rows")
+def multiply_rows(block: Array, out: Array, factors: Array) -> None:
     xp = namespace(block)
     out[...] = xp.astype(block * factors[:, None], out.dtype, copy=False)
-    return all_finite(out)
+    require_finite(out)
 
 
 class KernelDensity(ReadOnly):

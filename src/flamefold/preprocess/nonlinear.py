@@ -1,28 +1,27 @@
 """Power, logarithmic and zero-pivot transforms."""
 
+import inspect
 import math
 from typing import Any
 
 import numpy as np
 
 from flamefold._engine import (
-    CHEAP,
     Array,
     ArrayLike,
     Rows,
     accelerated,
-    all_finite,
     as_rows,
     as_small,
-    beside,
     choice,
     dispatched,
-    map_columns,
     namespace,
     number,
+    require_finite,
     tiled,
+    to_device,
 )
-from flamefold._engine.faults import Refused
+from flamefold._engine.faults import BadValues
 from flamefold._summaries.moments import moments
 
 
@@ -40,13 +39,15 @@ def _power(x: Array, power: float, offset: float) -> Array:
 @tiled
 def _power_transform(
     x: Array, out: Array, power: float, shift: float, jump: float, invert: bool
-) -> bool:
+) -> None:
     xp = namespace(x)
     if invert:
         out[...] = _power(x - jump * xp.sign(x) if jump else x, 1 / power, 0.0) - shift
     else:
         out[...] = _power(x + shift if shift else x, power, jump)
-    return all_finite(out) and (power > 0 or all_finite(x))
+    require_finite(out)
+    if power < 0:  # This power of infinity is finite.
+        require_finite(x)
 
 
 @dispatched
@@ -71,19 +72,19 @@ def power_transform(
         raise ValueError("transform_power must be a number other than 0.")
     shift = number("transform_shift", transform_shift)
     jump = number("transform_sign_shift", transform_sign_shift)
-    return map_columns(as_rows(X), _power_transform, power, shift, jump, bool(invert)).result()
+    return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
 
 
-@accelerated
-def logarithm(x: Array, out: Array, decimal: bool) -> bool:
+@accelerated(cpu="logarithm")
+def logarithm(x: Array, out: Array, decimal: bool) -> None:
     xp = namespace(x)
     x = xp.astype(x, xp.float64, copy=False)
     out[...] = xp.astype(xp.log10(x) if decimal else xp.log(x), out.dtype, copy=False)
-    return all_finite(out)
+    require_finite(out)
 
 
-@accelerated
-def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
+@accelerated(cpu="symlog")
+def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> None:
     xp = namespace(x)
     x = xp.astype(x, xp.float64, copy=False)
     if continuous:
@@ -91,21 +92,23 @@ def symlog(x: Array, out: Array, threshold: float, continuous: bool) -> bool:
     else:
         result = xp.where(xp.abs(x) > threshold, xp.sign(x) * xp.log10(xp.abs(x)), x)
     out[...] = xp.astype(result, out.dtype, copy=False)
-    return all_finite(out)
+    require_finite(out)
 
 
-def _with_subnormals(x: Array, out: Array, function: Any, *arguments: Any) -> bool:
+def _with_subnormals(x: Array, out: Array, function: Any, *arguments: Any) -> None:
     """The compiled loops pass these up, and the plain formula takes the block instead."""
-    return bool(function(x, out, *arguments) or function.__wrapped__(x, out, *arguments))
+    try:
+        function(x, out, *arguments)
+    except BadValues:
+        inspect.unwrap(function)(x, out, *arguments)
 
 
-def _checked_logarithm(x: Array, out: Array, decimal: bool) -> bool:
-    if _with_subnormals(x, out, logarithm, decimal):
-        return True
-    raise Refused(
-        (x <= 0) & (x > -math.inf),
-        "It has no logarithm; method='continuous-symlog' takes zero and negative values.",
-    )
+def _checked_logarithm(x: Array, out: Array, decimal: bool) -> None:
+    try:
+        _with_subnormals(x, out, logarithm, decimal)
+    except BadValues:
+        reason = "It has no logarithm; method='continuous-symlog' takes zero and negative values."
+        raise BadValues((x <= 0) & (x > -math.inf), reason) from None
 
 
 @dispatched
@@ -122,24 +125,23 @@ def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) ->
     rows = as_rows(X)
     method = choice("method", method, ("log", "ln", "symlog", "continuous-symlog"))
     if method in ("log", "ln"):
-        fewest = CHEAP // rows.dtype.itemsize // rows.width
-        return map_columns(rows, _checked_logarithm, method == "log", fewest=fewest).result()
+        return rows.map(_checked_logarithm, method == "log").result()
     threshold = number("threshold", threshold, 0, strict=True)
-    return map_columns(rows, _with_subnormals, symlog, threshold, method != "symlog").result()
+    return rows.map(_with_subnormals, symlog, threshold, method != "symlog").result()
 
 
-@accelerated
-def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, invert: bool) -> bool:
+@accelerated(cpu="pivot")
+def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, invert: bool) -> None:
     xp = namespace(x)
-    scale = xp.where(x > 0, beside(x, positive), beside(x, negative))
+    scale = xp.where(x > 0, to_device(positive, like=x), to_device(negative, like=x))
     out[...] = xp.astype(x * scale if invert else x / scale, out.dtype, copy=False)
-    return all_finite(out)
+    require_finite(out)
 
 
 def pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, *, invert: bool = False) -> Rows:
     """A side of zero on which a column had no values is not scaled."""
     scales = np.where(maximum > 0, maximum, 1.0), np.where(minimum < 0, -minimum, 1.0)
-    return map_columns(rows, pivot, *scales, invert)
+    return rows.map(pivot, *scales, invert)
 
 
 @dispatched

@@ -12,12 +12,12 @@ from flamefold._engine import (
     Rows,
     as_rows,
     as_small,
-    beside,
     choice,
     device_of,
     dispatched,
     integer,
     namespace,
+    to_device,
     to_host,
 )
 from flamefold._summaries.draws import as_seed, shuffled
@@ -48,7 +48,9 @@ def _medians(samples: Array) -> np.ndarray:
 def _prefix_means(z: Array, sizes: np.ndarray) -> np.ndarray:
     """Means of the first so many values of each row, one row for each size."""
     xp = namespace(z)
-    return (to_host(xp.take(xp.cumulative_sum(z, axis=1), beside(z, sizes - 1), axis=1)) / sizes).T
+    return (
+        to_host(xp.take(xp.cumulative_sum(z, axis=1), to_device(sizes - 1, like=z), axis=1)) / sizes
+    ).T
 
 
 def _prefix_moments(z: Array, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,10 +65,10 @@ def _divergences(z: Array, sizes: np.ndarray) -> np.ndarray:
     xp, log_p = namespace(z), -0.5 * z * z
     p, found = xp.exp(log_p), []
     for size, mean, variance in zip(sizes.tolist(), *_prefix_moments(z, sizes), strict=True):
-        log_q = z[:, :size] - beside(z, mean[:, None])
+        log_q = z[:, :size] - to_device(mean[:, None], like=z)
         log_q *= log_q
-        log_q *= beside(z, -0.5 / variance[:, None])
-        log_q -= beside(z, 0.5 * np.log(variance[:, None]))
+        log_q *= to_device(-0.5 / variance[:, None], like=z)
+        log_q -= to_device(0.5 * np.log(variance[:, None]), like=z)
         terms = log_p[:, :size] - log_q
         terms -= 1.0
         terms *= p[:, :size]

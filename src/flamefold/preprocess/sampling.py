@@ -17,7 +17,7 @@ from flamefold._engine import (
     split,
 )
 from flamefold._summaries.draws import as_seed, draw, row_keys
-from flamefold._summaries.labels import as_row_numbers, census, relabel, restricted
+from flamefold._summaries.labels import as_row_numbers, label_counts, relabel, restricted
 from flamefold.preprocess.quotas import as_share, level_out, part_of, require_room, warn_of_bare
 
 
@@ -74,7 +74,7 @@ class DataSampler:
     @dispatched
     def idx(self, idx: ArrayLike) -> None:
         labels = as_integers(idx, "idx")
-        found = census(labels)
+        found = label_counts(labels)
         if self._idx_test is not None:
             as_row_numbers(self._idx_test, "idx_test", len(labels))
         self._labels = relabel(labels, found.values, np.arange(len(found))).at_home()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, choice, integer, namespace, number, to_host
+from flamefold._engine import Array, Rows, choice, integer, namespace, number, to_device, to_host
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import MOST_CROSSED, Moments, require_crossable
 from flamefold._summaries.scales import Scaling
@@ -31,7 +31,7 @@ class _Sideways:
     def scaled(self, block: Array, center: Array, scale: Array) -> Array:
         scaled = block - center[:, None]
         scaled /= scale[:, None]
-        roots = beside(block, self.roots)
+        roots = to_device(self.roots, like=block)
         scaled *= roots
         return scaled if self.roots.all() else namespace(block).where(roots > 0, scaled, 0.0)
 
@@ -45,7 +45,7 @@ class _Sideways:
     def times(
         self, block: Array, out: Array, center: Array, scale: Array, matrix: np.ndarray
     ) -> None:
-        out[...] = self.scaled(block, center, scale) @ beside(block, matrix)
+        out[...] = self.scaled(block, center, scale) @ to_device(matrix, like=block)
 
 
 def _completed(vectors: np.ndarray, rank: int) -> np.ndarray:
@@ -69,11 +69,11 @@ def _of_wide(
     variables, scales = rows.transposed(), (Rows(scaling.center), Rows(scaling.scale))
     if by_qr:
         values, vectors = spectrum.of_factor(
-            variables.reduce(sideways.triangle, *scales, fewest=8 * len(rows)).r
+            variables.reduce(sideways.triangle, *scales, overhead=8 * len(rows) ** 2).r
         )
     else:
         values, vectors = spectrum.of_matrix(
-            variables.reduce(sideways.gram, *scales, fewest=len(rows))
+            variables.reduce(sideways.gram, *scales, overhead=len(rows) ** 2)
         )
     rank = int(np.count_nonzero(values > (1e-24 if by_qr else 1e-14) * values[0]))
     values[rank:] = 0
@@ -98,7 +98,7 @@ def find_components(
         return _of_wide(rows, weights, scaling, factor, by_qr)
     if by_qr:
         return spectrum.of_factor(
-            rows.reduce(_triangle, weights, scaling, fewest=8 * rows.width).r * factor**0.5
+            rows.reduce(_triangle, weights, scaling, overhead=8 * rows.width**2).r * factor**0.5
         )
     return spectrum.of_matrix(spectrum.scaled_covariance(summary, scaling))
 

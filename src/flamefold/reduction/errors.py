@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, namespace
+from flamefold._engine import Array, namespace
 from flamefold._summaries import sums
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.projection import project_block
@@ -12,8 +12,7 @@ def projected(block: Array, center: np.ndarray, matrix: np.ndarray, offset: np.n
     """(block − center) @ matrix.T + offset, in float64."""
     xp = namespace(block)
     out = xp.empty((block.shape[0], len(matrix)), dtype=xp.float64, device=block.device)
-    if not project_block(block, out, center, np.ascontiguousarray(matrix), offset, False):
-        raise NotFinite
+    project_block(block, out, center, np.ascontiguousarray(matrix), offset, False)
     return out
 
 

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Array, Rows, beside, clipped, device_of, namespace, to_host
+from flamefold._engine import (
+    FIRST_ROW,
+    Array,
+    Rows,
+    clipped,
+    device_of,
+    namespace,
+    to_device,
+    to_host,
+)
 from flamefold._summaries.counts import count_values
 from flamefold._summaries.draws import KEYS, row_keys
 from flamefold._summaries.moments import Moments
@@ -60,7 +69,9 @@ def of_numbers(rows: Rows, summary: Moments, cuts: list[float], seed: int) -> di
 
 def _picks(keys: Array, counts: Any) -> Array:
     running = np.cumsum(counts, dtype=np.float64)
-    return namespace(keys).searchsorted(beside(keys, running / running[-1]), keys, side="right")
+    return namespace(keys).searchsorted(
+        to_device(running / running[-1], like=keys), keys, side="right"
+    )
 
 
 def draw_levels(block: Array, out: Array, first_row: int, seed: int, counts: list[int]) -> None:
@@ -73,7 +84,9 @@ def draw_numbers(block: Array, out: Array, first_row: int, seed: int, seen: dict
     xp, (lower, upper), (least, low, high, most) = namespace(block), seen["shares"], seen["ends"]
     gaps = xp.nonzero(xp.isnan(block[:, 0]))[0]
     keys = xp.take(_uniform(block, first_row, seed), gaps)
-    drawn = clipped(xp.take(beside(block, seen["values"]), _picks(keys, seen["counts"])), low, high)
+    drawn = clipped(
+        xp.take(to_device(seen["values"], like=block), _picks(keys, seen["counts"])), low, high
+    )
     if lower > 0:
         drawn = xp.where(keys < lower, least + (low - least) * (keys / lower), drawn)
     if upper < 1:

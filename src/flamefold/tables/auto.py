@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, kernel, namespace
-from flamefold._engine.faults import Refused
+from flamefold._engine import Array, Kernel, namespace
+from flamefold._engine.faults import BadValues
 from flamefold._summaries.categories import fill_missing
 from flamefold.tables._base import LABELS, NUMERIC, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind
@@ -14,13 +14,15 @@ from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restret
 
 MAX_VALUES = 100
 
-_rescale = kernel("rescale")
+_rescale = Kernel("rescale")
 
 
 def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> None:
     fill_missing(block, out, mean)
-    if not _rescale(out, out, mean, scale, False):
-        raise Refused(namespace(block).isinf(out), "It has no finite standard score.")
+    try:
+        _rescale(out, out, mean, scale, False)
+    except BadValues:
+        raise BadValues(namespace(block).isinf(out), "It has no finite standard score.") from None
 
 
 class AutoTransform(Indicating):

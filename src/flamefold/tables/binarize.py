@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, beside, choice, count_equal, integer, namespace, warn
+from flamefold._engine import Array, Rows, choice, count_equal, integer, namespace, to_device, warn
 from flamefold._summaries.categories import look_up
 from flamefold.tables._base import (
     LABELS,
@@ -45,11 +45,11 @@ def indicators(
 def _decode(block: Array, out: Array, off: np.ndarray, on: np.ndarray, codes: np.ndarray) -> None:
     """The code of the indicator that is most on. The last two codes are for none, and for NaN."""
     xp, width = namespace(block), block.shape[1]
-    shares = (block - beside(block, off)) / beside(block, on - off)
+    shares = (block - to_device(off, like=block)) / to_device(on - off, like=block)
     largest = xp.max(shares, axis=1)
     places = xp.where(largest > 0.5, xp.argmax(shares, axis=1), width)
     places = xp.where(xp.isnan(largest), width + 1, places)
-    out[...] = xp.take(beside(block, codes), places)
+    out[...] = xp.take(to_device(codes, like=block), places)
 
 
 def levels_of(

@@ -1,12 +1,13 @@
 """Replacing numerical columns with their principal components."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, choice, count_equal, namespace
+from flamefold._engine import Array, BadValues, Rows, choice, count_equal, namespace
 from flamefold._engine.callers import NUMPY
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
@@ -24,7 +25,8 @@ def _complete(block: Array, out: Array) -> None:
 def _project(
     block: Array, out: Array, center: np.ndarray, matrix: np.ndarray, offset: np.ndarray
 ) -> None:
-    project_block(block, out, center, matrix, offset, False)  # NaN goes through.
+    with suppress(BadValues):  # NaN goes through.
+        project_block(block, out, center, matrix, offset, False)
 
 
 class PrincipalComponents(Invertible):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, accelerated, beside, namespace, number
+from flamefold._engine import Array, accelerated, namespace, number, to_device
 from flamefold._summaries.moments import Moments
 from flamefold.tables._base import Invertible, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame
@@ -32,12 +32,12 @@ def by_name(names: Sequence[str], values: np.ndarray) -> dict[str, Any]:
     return dict(zip(names, values.tolist(), strict=True))
 
 
-@accelerated
+@accelerated(cpu="restretch")
 def restretch(
     block: Array, out: Array, start: np.ndarray, span: np.ndarray, to: np.ndarray, size: np.ndarray
 ) -> None:
     """(block − start) / span × size + to, where NaN stays NaN."""
-    start, span, to, size = (beside(block, vector) for vector in (start, span, to, size))
+    start, span, to, size = (to_device(vector, like=block) for vector in (start, span, to, size))
     out[...] = namespace(block).astype((block - start) / span * size + to, out.dtype, copy=False)
 
 

@@ -9,7 +9,7 @@ from flamefold import preprocess
 from flamefold._engine import count_labels, extremes
 from flamefold._engine.extremes import Extremes
 from flamefold._summaries.bins import bin_labels
-from flamefold._summaries.labels import census
+from flamefold._summaries.labels import label_counts
 from flamefold._summaries.stored import stored_array
 from flamefold.jobs.job import Job
 from flamefold.jobs.options import (
@@ -109,7 +109,7 @@ def flip_clusters(
 ) -> None:
     """Add the labels with each one that is a key replaced by its value."""
     labels = job.labels(idx)
-    present = census(labels).values.tolist()
+    present = label_counts(labels).values.tolist()
     changes = job.fitted(lambda: _all_present(dictionary, present))["dictionary"]
     job.add(
         [name], preprocess.flip_clusters(labels, {k: changes[k] for k in present if k in changes})

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from flamefold._engine import Array, NotFinite, Rows, namespace
+from flamefold._engine import Array, BadValues, Rows, namespace
 from flamefold._summaries.moments import MAXTOL, RANGETOL, moments
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
@@ -78,7 +78,7 @@ def drop_columns(job: Job, columns: Columns) -> None:
 def _label(x: Array, out: Array, limits: tuple[float, float] | None, keep: bool) -> None:
     xp = namespace(x)
     if xp.any(xp.isnan(x)):
-        raise NotFinite
+        raise BadValues
     chosen = x != 0 if limits is None else (x >= limits[0]) & (x <= limits[1])
     out[...] = xp.astype(chosen == keep, xp.int8) - 1
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import CHEAP, FIRST_ROW, NotFinite, Rows, in_parallel
+from flamefold._engine import FIRST_ROW, Rows, in_parallel
 from flamefold._engine.devices import HOST
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments, in_fitting_units
-from flamefold._summaries.sums import Sums, settled
+from flamefold._summaries.sums import Sums, recentered_if_needed
 
 #: Arrow's bitmap of a column's values that are not null, and the place of the first value's bit.
 Validity = tuple[np.ndarray, int]
@@ -57,18 +57,20 @@ class Apart:
 
             return Sums(*np.concatenate(self._each(lead, start, of_one), axis=1))
 
-        return Moments.of(settled(about, np.full(len(unit), np.nan), unit), len(lead), unit)
+        return Moments.of(
+            recentered_if_needed(about, np.full(len(unit), np.nan), unit), len(lead), unit
+        )
 
     def moments(self) -> Moments:
         """As `present_moments`."""
         return in_fitting_units(
             len(self.columns),
-            lambda unit: self.leader.reduce(self._summarise, FIRST_ROW, unit, fewest=CHEAP),
+            lambda unit: self.leader.reduce(self._summarise, FIRST_ROW, unit),
         )
 
     def map(
         self, lead: np.ndarray, out: np.ndarray, start: int, function: Any, settings: np.ndarray
-    ) -> bool:
+    ) -> None:
         """A map of the leader, which gives the function each column with its settings."""
 
         def run(j: slice, block: np.ndarray, valid: Validity | None) -> None:
@@ -80,8 +82,4 @@ class Apart:
             else:
                 function(block, out[:, j], *settings[:, j])
 
-        try:
-            self._each(lead, start, run)
-        except NotFinite:
-            return False
-        return True
+        self._each(lead, start, run)

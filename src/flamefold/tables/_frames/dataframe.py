@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import CHEAP, FIRST_ROW, Rows, in_parallel
+from flamefold._engine import FIRST_ROW, Rows, in_parallel
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_quantiles
@@ -71,7 +71,7 @@ class DataFrame(Editable):
             with suppress(ValueError):  # The plain way names the place of a fault.
                 given = FIRST_ROW, function, settings
                 return apart.leader.map(
-                    apart.map, *given, row=(len(group),), dtype=apart.dtype, out=out, fewest=CHEAP
+                    apart.map, *given, row=(len(group),), dtype=apart.dtype, out=out
                 )
         return super()._mapped(group, function, settings)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flamefold._engine import CHEAP, Rows
+from flamefold._engine import Rows
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_moments, present_quantiles
@@ -112,8 +112,8 @@ class Editable(Frame):
     def _result(
         self, rows: Rows, function: Any, arguments: Any, width: int, dtype: np.dtype
     ) -> Rows:
-        out, fewest = self._room(width, dtype), CHEAP // max(rows.width, width)
-        return rows.map(function, *arguments, row=(width,), dtype=dtype, out=out, fewest=fewest)
+        out = self._room(width, dtype)
+        return rows.map(function, *arguments, row=(width,), dtype=dtype, out=out)
 
     def _room(self, width: int, dtype: np.dtype) -> np.ndarray | None:
         """Where computed columns go, unless the engine is to choose."""
