@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import flamefold as ff
-from flamefold._engine import settings
+from flamefold._core import settings
 from inputs import cloud, manifold, size
 
 ROWS = 10**7

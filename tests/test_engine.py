@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
 from flamefold import doctor
-from flamefold._engine import Work, devices, dispatch, settings
+from flamefold._core import settings
+from flamefold._engine import Work, devices, dispatch
 from libraries import blocks_of
 from samples import correlated
 

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import flamefold
-from flamefold._engine import in_parallel, settings
-from flamefold._engine.threads import abandoned
+from flamefold._core import settings
+from flamefold._core.threads import abandoned
+from flamefold._engine import in_parallel
 
 
 @pytest.fixture(autouse=True)

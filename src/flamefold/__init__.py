@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import Any
 
 from flamefold import preprocess, reduction
-from flamefold._engine.faults import GpuError
-from flamefold._engine.settings import use
+from flamefold._core.errors import GpuError
+from flamefold._core.settings import use
 from flamefold._version import __version__
 from flamefold.preprocess import *  # noqa: F403
 from flamefold.reduction import *  # noqa: F403

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 import flamefold
-from flamefold._engine import devices, settings
+from flamefold._core import settings
+from flamefold._engine import devices
 from flamefold._engine.rates import Rates, Work
 from flamefold._neighbors.trees import search_work
 from flamefold._summaries.moments import matrix_work

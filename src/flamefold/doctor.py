@@ -11,7 +11,8 @@ import numpy as np
 
 import flamefold
 from flamefold import calibration
-from flamefold._engine import devices, dispatch, rates, settings
+from flamefold._core import settings
+from flamefold._engine import devices, dispatch, rates
 
 PACKAGES = (
     "numpy", "numba", "array-api-compat", "pyarrow", "scikit-learn", "dask",

@@ -21,7 +21,7 @@ RECIPES = {
         {"do": "center_scale", "scaling": "median", "weights": "T"},
         {"do": "keep_rows", "where": "T", "minimum": 400},
         {"do": "PCA", "n_components": 2},
-        {"do": "variable_bins", "var": "PC1", "k": 2},
+        {"do": "variable_bins", "var": "T", "k": 2},
         {"do": "get_centroids", "idx": "bin"},
         {"do": "get_populations", "idx": "fuel"},
         {"do": "DataSampler", "idx": "bin", "method": "percentage", "perc": 40},

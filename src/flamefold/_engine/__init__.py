@@ -1,5 +1,8 @@
 """Reduce and map over blocks of rows, wherever those are and whatever runs them."""
 
+from flamefold._core.errors import BadValues, NotFiniteError, warn
+from flamefold._core.options import ReadOnly, choice, integer, number
+from flamefold._core.threads import in_parallel
 from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.devices import (
     Array,
@@ -13,7 +16,6 @@ from flamefold._engine.devices import (
 )
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.extremes import extremes
-from flamefold._engine.faults import BadValues, NotFiniteError, warn
 from flamefold._engine.groups import count_labels, split
 from flamefold._engine.inputs import (
     ArrayLike,
@@ -25,10 +27,8 @@ from flamefold._engine.inputs import (
     as_weights,
 )
 from flamefold._engine.kernels import Kernel, accelerated
-from flamefold._engine.options import ReadOnly, choice, integer, number
 from flamefold._engine.rates import Work
 from flamefold._engine.rows import Rows, tiled
-from flamefold._engine.threads import in_parallel
 
 __all__ = [
     "FIRST_ROW",

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.errors import BadValues
+from flamefold._core.libraries import is_lazy
 from flamefold._engine import devices, transfers
 from flamefold._engine.devices import HOST, Array, Host, device_of, numpy_dtype
-from flamefold._engine.faults import BadValues
-from flamefold._engine.libraries import is_lazy
 from flamefold._engine.locating import locate_fault
 
 STREAMED_VALUES = 2**23  # Host data streams through a card in blocks of 64 MB.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.libraries import is_instance, is_lazy
 from flamefold._engine import devices
 from flamefold._engine.devices import HOST, Array, card_of
-from flamefold._engine.libraries import is_instance, is_lazy
 
 
 @dataclass(frozen=True)

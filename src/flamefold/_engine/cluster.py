@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 from dask.layers import ArraySliceDep
 
-from flamefold._engine import settings
+from flamefold._core import settings
 from flamefold._engine.blocks import Blocks
 from flamefold._engine.devices import HOST, Array
 from flamefold._engine.dispatch import dispatched

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from flamefold._engine import settings, transfers
+from flamefold._core import settings
+from flamefold._core.errors import BadValues, gpu_error
+from flamefold._core.libraries import is_instance
+from flamefold._core.threads import in_parallel
+from flamefold._engine import transfers
 from flamefold._engine.card import Card
-from flamefold._engine.faults import BadValues, gpu_error
-from flamefold._engine.libraries import is_instance
-from flamefold._engine.threads import in_parallel
 
 Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])

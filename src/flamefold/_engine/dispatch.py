@@ -13,11 +13,12 @@ from enum import Enum
 from importlib.util import find_spec
 from typing import Any, cast
 
-from flamefold._engine import devices, settings
+from flamefold._core import settings
+from flamefold._core.errors import INSTALL, GpuError, gpu_error, warn
+from flamefold._core.threads import serial_blas
+from flamefold._engine import devices
 from flamefold._engine.devices import HOST, Function, Host, card_of
-from flamefold._engine.faults import INSTALL, GpuError, gpu_error, warn
 from flamefold._engine.rates import Rates, Work, measured_rates
-from flamefold._engine.threads import serial_blas
 
 GAIN = 1.25  # The CPU's time must be this many times the GPU's, since both are rough.
 

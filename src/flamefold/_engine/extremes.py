@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from flamefold._core.errors import BadValues
 from flamefold._engine.devices import Array, namespace
-from flamefold._engine.faults import BadValues
 from flamefold._engine.kernels import accelerated
 from flamefold._engine.rows import Rows
 

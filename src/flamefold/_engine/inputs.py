@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.errors import NotFiniteError, name_place
+from flamefold._core.libraries import is_lazy
 from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.callers import adopt
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
-from flamefold._engine.faults import NotFiniteError, name_place
-from flamefold._engine.libraries import is_lazy
 from flamefold._engine.names import are_source_terms, moved_names
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import Rows

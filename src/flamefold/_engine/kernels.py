@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
+from flamefold._core.errors import BadValues
 from flamefold._engine.devices import HOST, Array, Function, device_of
-from flamefold._engine.faults import BadValues
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.errors import BadValues, NotFiniteError, name_place
 from flamefold._engine.devices import Array, device_of
-from flamefold._engine.faults import BadValues, NotFiniteError, name_place
 
 
 def _first(mask: Array, block: Array, rows: Any, start: int) -> tuple[float, int, int | None]:

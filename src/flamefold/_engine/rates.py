@@ -6,7 +6,7 @@ import os
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from flamefold._engine.replacing import replacing
+from flamefold._core.replacing import replacing
 
 FEW_PASSES = 3  # what a call makes unless it iterates
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import settings
+from flamefold._core import settings
+from flamefold._core.threads import in_parallel
 from flamefold._engine.card import Array, Card
-from flamefold._engine.threads import in_parallel
 
 PART_BYTES = 2**22
 MOST_THREADS = 16  # So at most 64 MB is pinned for a transfer.

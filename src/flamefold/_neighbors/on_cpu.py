@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.threads import abandoned
 from flamefold._engine import FIRST_ROW, Kernel, Rows, in_parallel
 from flamefold._engine.devices import HOST, aligned
-from flamefold._engine.threads import abandoned
 
 TASK_VALUES = 2**16  # A subtree this small is one thread's task.
 TASKS = 256

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from flamefold._core.libraries import is_lazy
 from flamefold._engine import (
     FIRST_ROW,
     Array,
@@ -18,7 +19,6 @@ from flamefold._engine import (
 )
 from flamefold._engine.devices import numpy_dtype
 from flamefold._engine.extremes import span_of
-from flamefold._engine.libraries import is_lazy
 from flamefold._summaries.categories import look_up
 from flamefold._summaries.counts import Counts
 

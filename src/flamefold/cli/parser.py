@@ -4,7 +4,7 @@ import argparse
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from flamefold._engine.settings import BACKENDS
+from flamefold._core.settings import BACKENDS
 from flamefold._version import __version__
 
 INPUTS = ".npy, .npz, Parquet, HDF5, delimited text or a BLASTNet folder; several are one data set"

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flamefold._core.wording import listing
 from flamefold.io._convert import Array, arrow_type, is_numeric
-from flamefold.io._errors import listing
 from flamefold.io._limits import check_width
 from flamefold.io._names import check_count, check_distinct, numbered
 from flamefold.io._packed_text import TextStore

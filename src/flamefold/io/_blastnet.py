@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.wording import listing
 from flamefold.io._arrays import in_buffer
 from flamefold.io._convert import to_arrow
-from flamefold.io._errors import cut_short, listing
+from flamefold.io._errors import cut_short
 from flamefold.io._names import unused
 from flamefold.io._options import Options
 from flamefold.io._scratch import map_file

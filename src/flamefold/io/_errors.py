@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from errno import EINVAL
 from pathlib import Path
@@ -41,10 +41,3 @@ def cut_short(place: object, found: int, expected: int) -> ValueError:
         f"{place}: holds {found} bytes where {expected} are expected; it may be cut short or "
         "damaged, so copy or save it again"
     )
-
-
-def listing(names: Iterable[str], most: int = 8) -> str:
-    """The first few names, quoted."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from flamefold._core.wording import listing
 from flamefold.io._convert import value_type
-from flamefold.io._errors import listing
 from flamefold.io._names import unused
 from flamefold.io._stacked import stacked
 from flamefold.io._stores import constant

@@ -1,11 +1,10 @@
 """Column names: choosing them by pattern, and checking those that a file or a user gives."""
 
-import difflib
 import fnmatch
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from flamefold.io._errors import listing
+from flamefold._core.wording import listing, nearest
 
 
 def select(names: Collection[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
@@ -43,14 +42,6 @@ def _match(pattern: str, names: Collection[str]) -> list[str]:
 def unknown(name: str, names: Collection[str]) -> ValueError:
     """The error for a name that no column has."""
     return ValueError(f"no column matches {name!r}; {nearest(name, names)}")
-
-
-def nearest(word: object, known: Collection[str]) -> str:
-    """The end of a message about a word that is not known."""
-    folded = {name.casefold(): name for name in known}
-    if near := difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.5):
-        return f"did you mean {folded[near[0]]!r}?"
-    return f"choose from {listing(known, 20)}"
 
 
 def numbered(count: int, prefix: str = "X") -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from flamefold._core.wording import listing
 from flamefold.io._blastnet import read_blastnet
-from flamefold.io._errors import listing
 from flamefold.io._join import stack, with_source
 from flamefold.io._limits import check_width
 from flamefold.io._names import check_distinct

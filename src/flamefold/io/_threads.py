@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
-from flamefold._engine import settings
+from flamefold._core import settings
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flamefold._engine.replacing import replacing
+from flamefold._core.replacing import replacing
 from flamefold.io._batches import Batches
 from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike

@@ -7,7 +7,8 @@ from itertools import groupby
 import pyarrow as pa
 
 from flamefold import io
-from flamefold._engine import Array, Rows, Work, devices, settings, split, to_device, transfers
+from flamefold._core import settings
+from flamefold._engine import Array, Rows, Work, devices, split, to_device, transfers
 from flamefold._engine.dispatch import Place, place_for
 from flamefold._engine.on_disk import OnDisk
 from flamefold.io._scratch import Scratch

@@ -5,7 +5,8 @@ from typing import Any
 
 import distributed
 
-from flamefold._engine import devices, dispatch, settings
+from flamefold._core import settings
+from flamefold._engine import devices, dispatch
 
 
 class OwnCard(distributed.WorkerPlugin):  # type: ignore[misc]

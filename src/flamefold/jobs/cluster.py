@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import io
-from flamefold._engine import settings
+from flamefold._core import settings
 from flamefold.jobs.data import Data
 from flamefold.jobs.options import whole
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import io
-from flamefold._engine import NotFiniteError, Work, dispatched, settings
+from flamefold._core import settings
+from flamefold._engine import NotFiniteError, Work, dispatched
 from flamefold.io._scratch import Scratch
 from flamefold.jobs import cluster, memory
 from flamefold.jobs.card_data import CardData, belongs_on_card

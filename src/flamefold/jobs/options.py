@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any
 
+from flamefold._core.wording import nearest
 from flamefold._engine import integer, number
 from flamefold._summaries.scales import SCALES
-from flamefold.io._names import nearest
 
 MOST_BINS = 100_000  # Each one has its entries in summary.json.
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+from flamefold._core.wording import nearest
 from flamefold._engine import Work
 from flamefold.io._limits import SWAPPED
-from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import some_columns, whole, within
 from flamefold.jobs.registry import Options, Step

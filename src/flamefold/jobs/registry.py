@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from flamefold._core.wording import nearest
 from flamefold._engine import Work
 from flamefold._summaries.moments import matrix_work
-from flamefold.io._names import nearest
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_column, some_columns, within
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import settings
+from flamefold._core import settings
 from flamefold._version import __version__
 from flamefold.io import Table
 from flamefold.jobs.progress import printable

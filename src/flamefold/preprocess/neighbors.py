@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.settings import use
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -16,7 +17,6 @@ from flamefold._engine import (
     integer,
     warn,
 )
-from flamefold._engine.settings import use
 from flamefold._neighbors import neighbor_distances
 from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.moments import moments

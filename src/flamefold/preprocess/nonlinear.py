@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.errors import BadValues
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -21,7 +22,6 @@ from flamefold._engine import (
     tiled,
     to_device,
 )
-from flamefold._engine.faults import BadValues
 from flamefold._summaries.moments import moments
 
 

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from flamefold._engine.replacing import replacing
+from flamefold._core.replacing import replacing
 from flamefold._version import __version__
 from flamefold.storage.kinds import UnknownKind
 from flamefold.storage.manifest import decode, encode

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.errors import BadValues
 from flamefold._engine import Array, Kernel, namespace
-from flamefold._engine.faults import BadValues
 from flamefold._summaries.categories import fill_missing
 from flamefold.tables._base import LABELS, NUMERIC, Learned, Usage
 from flamefold.tables._frames import Column, Editable, Frame, Kind

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._errors import listing
+from flamefold._core.wording import listing
 from flamefold.io._names import cantera_state
 from flamefold.io._options import Options
 from flamefold.io._table import Origin, Table

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
+from flamefold._core.wording import listing
 from flamefold._engine import warn
-from flamefold.io._errors import listing
 from flamefold.io._names import numbered
 from flamefold.jobs.job import Job, State
 from flamefold.jobs.memory import components_bytes

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flamefold._core.libraries import is_lazy
 from flamefold._engine import Array, Rows
-from flamefold._engine.libraries import is_lazy
 from flamefold.io._convert import to_arrow, to_numpy
 from flamefold.jobs.data import Data, by_name
 

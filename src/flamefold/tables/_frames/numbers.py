@@ -9,7 +9,8 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import Rows, settings
+from flamefold._core import settings
+from flamefold._engine import Rows
 from flamefold.tables._frames.apart import Apart
 from flamefold.tables._frames.columns import Columns
 from flamefold.tables._frames.frame import Kind

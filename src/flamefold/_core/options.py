@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from flamefold._engine.libraries import is_lazy
+from flamefold._core.libraries import is_lazy
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:

@@ -11,7 +11,7 @@ from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import Any, TypeVar
 
-from flamefold._engine import settings
+from flamefold._core import settings
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

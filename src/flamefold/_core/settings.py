@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flamefold._engine.options import choice, integer
+from flamefold._core.options import choice, integer
 
 BACKENDS = ("auto", "cpu", "gpu")
 

@@ -1,0 +1,1 @@
+"""What every other package needs: options, errors, settings and threads."""
