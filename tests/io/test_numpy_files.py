@@ -5,7 +5,8 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from flamefold.io import Matrix, _numpy, _scratch, read
+from flamefold._core import scratch
+from flamefold.io import Matrix, _numpy, read
 
 X = np.arange(60.0).reshape(20, 3)
 NAMES = np.array(["T", "H2", "CH2(S)"])
@@ -120,7 +121,7 @@ def test_other_bad_files(tmp_path):
 
 def test_scratch_files_are_not_opened_twice_on_windows(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "a.npz", X=X)
-    monkeypatch.setattr(_scratch, "sys", Mock(platform="win32"))
-    monkeypatch.setattr(_scratch, "map_file", Mock(side_effect=PermissionError))
+    monkeypatch.setattr(scratch, "sys", Mock(platform="win32"))
+    monkeypatch.setattr(scratch, "map_file", Mock(side_effect=PermissionError))
     np.testing.assert_array_equal(read(tmp_path / "a.npz", memory=0, scratch=tmp_path).matrix(), X)
     assert [path.name for path in tmp_path.iterdir()] == ["a.npz"]

@@ -119,7 +119,7 @@ def test_a_plain_job_imports_neither_pandas_nor_h5py(tmp_path):
 
 
 def test_take_chooses_rows_and_remembers_their_places(tmp_path, monkeypatch):
-    monkeypatch.setattr("flamefold.io._taken.SPAN_VALUES", 1)
+    monkeypatch.setattr("flamefold._columns.combined.SPAN_VALUES", 1)
     X = np.arange(15000.0).reshape(-1, 3)
     np.save(tmp_path / "X.npy", X)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(X)) < 0.1)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flamefold.io import Table, read, write
-from flamefold.io._text import fields
+from flamefold.io._text import parser
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 PIECES = [
@@ -62,9 +62,9 @@ def test_any_bytes_give_a_table_or_one_clear_line(path, content):
 
 @seeded
 @given(near_tables)
-def test_the_fast_parser_agrees_with_splitting_each_line(path, text):
+def test_arrow_agrees_with_splitting_each_line(path, text):
     path.write_bytes(text.encode())
-    with mock.patch.object(fields, "_split_plain", return_value=None):
+    with mock.patch.object(parser, "_for_arrow", return_value=None):
         expected = outcome(path)
     assert str(outcome(path)) == str(expected)
 

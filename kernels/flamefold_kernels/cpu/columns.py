@@ -3,15 +3,7 @@
 import numpy as np
 
 from flamefold_kernels.compiling import Array, cpu_kernel, inline
-from flamefold_kernels.cpu.memory import (
-    Validity,
-    aligned_zeros,
-    load,
-    load_across,
-    prefetch,
-    store,
-    valid_bits,
-)
+from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefetch, store
 from flamefold_kernels.cpu.simd import (
     LANES,
     Vector,
@@ -24,7 +16,6 @@ from flamefold_kernels.cpu.simd import (
     splat,
     total,
     where,
-    where_set,
 )
 
 TILE_VALUES = 2**12  # Each tile is summed apart, which bounds the round-off.
@@ -54,9 +45,7 @@ def _added(sums: Sums, x: Vector, weight: Vector, origin: Vector, unit: Vector) 
 
 
 @inline
-def _down(
-    columns: Array, weights: Array | None, valid: Validity | None, unit: Array, result: Array
-) -> None:
+def _down(columns: Array, weights: Array | None, unit: Array, result: Array) -> None:
     """A vector holds one column of many rows."""
     rows = columns.shape[1]
     for start in range(0, rows, TILE_VALUES):
@@ -66,8 +55,6 @@ def _down(
                 prefetch(columns, (column, row + 512))
                 prefetch(columns, (column, row + 520))
                 x = load_across(columns, (column, row))
-                if valid is not None:
-                    x = where_set(valid_bits(valid, row), x, np.nan)
                 weight = is_number(x) if weights is None else load_across(weights, (row,))
                 sums = _added(sums, x, weight, origin, factor)
             for place in range(3):
@@ -98,37 +85,32 @@ def _across(block: Array, weights: Array | None, unit: Array, result: Array) -> 
 
 
 @inline
-def _some_value(x: Array, weights: Array | None, valid: Validity | None) -> float:
+def _some_value(x: Array, weights: Array | None) -> float:
     """A value that counts, from the middle if it can be, or else 0."""
     for rows in (range(len(x) // 2, len(x)), range(len(x) // 2)):
         for row in rows:
             counts = not np.isnan(x[row]) if weights is None else weights[row] > 0
-            if counts and (valid is None or valid_bits(valid, row) & 1):
+            if counts:
                 return np.float64(x[row])
     return 0.0
 
 
 @cpu_kernel
-def column_sums(
-    block: Array, weights: Array | None, origin: Array, unit: Array, valid: Validity | None
-) -> Array:
+def column_sums(block: Array, weights: Array | None, origin: Array, unit: Array) -> Array:
     """Weighted sums of the deviations d = (block − origin) × unit.
 
     The result's rows are the origin, Σ w, Σ w d, Σ w d², the minimum and the maximum. Where the
     given origin is NaN, one of the column's values serves; otherwise it must lie in their range.
-    Rows of weight zero enter nothing. Without weights, w is 0 for NaN and for what is not `valid`
-    in a single column, and 1 for the rest.
+    Rows of weight zero enter nothing. Without weights, w is 0 for NaN and 1 for the rest.
     """
     width = block.shape[1]
     result = aligned_zeros(6, -(-width // LANES) * LANES)
     result[4], result[5] = np.inf, -np.inf
     for column in range(width):
         given = origin[column]
-        result[0, column] = (
-            _some_value(block[:, column], weights, valid) if np.isnan(given) else given
-        )
+        result[0, column] = _some_value(block[:, column], weights) if np.isnan(given) else given
     if width < 7 or abs(block.strides[0]) <= abs(block.strides[1]):
-        _down(block.T, weights, valid, unit, result)
+        _down(block.T, weights, unit, result)
     else:
         _across(block, weights, unit, result)
     return result[:, :width]

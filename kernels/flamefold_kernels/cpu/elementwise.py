@@ -4,13 +4,8 @@ import numpy as np
 
 from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.mapping import Settings, by_column
-from flamefold_kernels.cpu.memory import (
-    Validity,
-    load_across,
-    store_down,
-    valid_bits,
-)
-from flamefold_kernels.cpu.simd import LANES, at_most, where_set
+from flamefold_kernels.cpu.memory import load_across, store_across
+from flamefold_kernels.cpu.simd import LANES, where_set
 
 
 @inline
@@ -68,15 +63,13 @@ def fill_missing(block: Array, out: Array, fills: Array) -> None:
 
 
 @cpu_kernel
-def fill_nulls(values: Array, out: Array, valid: Validity, fill: float) -> None:
-    """`fill_missing` for a contiguous vector, in which what is not `valid` is missing too."""
-    whole = len(values) - len(values) % LANES
-    for row in range(0, whole, LANES):
-        x = load_across(values, (row,))
-        store_down(out, (row,), where_set(valid_bits(valid, row) & at_most(x, x), x, fill))
-    for row in range(whole, len(values)):
-        is_present = valid_bits(valid, row) & 1 and not np.isnan(values[row])
-        out[row] = values[row] if is_present else fill
+def fill_nulls(values: Array, out: Array, valid: Array, first_bit: int) -> None:
+    """Copy a vector, with NaN where Arrow's bitmap has a 0. `out` must be contiguous."""
+    for row in range(0, len(values), LANES):
+        place, bits = first_bit + row, np.int64(0)
+        for step in range(3):  # Three bytes hold the bits of 16 rows, wherever those start.
+            bits |= np.int64(valid[min(place // 8 + step, len(valid) - 1)]) << 8 * step
+        store_across(out, (row,), where_set(bits >> place % 8, load_across(values, (row,)), np.nan))
 
 
 @cpu_kernel

@@ -8,21 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from flamefold_kernels.compiling import Array, cpu_kernel, inline
+from flamefold_kernels.compiling import Array, cpu_kernel
 from flamefold_kernels.cpu.simd import IR_LANE, IR_VECTOR, LANES, call_llvm, repeat, vector
-
-#: Arrow's bitmap of the values that are not null, and the place in it of the first value's bit.
-Validity = tuple[Array, int]
-
-
-@inline
-def valid_bits(valid: Validity, row: int) -> int:
-    """The bits of at least 16 rows from this one on."""
-    bitmap, place = valid[0], valid[1] + row
-    bits: Any = 0
-    for step in range(3):
-        bits |= np.int64(bitmap[np.uint64(min((place >> 3) + step, len(bitmap) - 1))]) << 8 * step
-    return bits >> (place & 7)
 
 
 @cpu_kernel

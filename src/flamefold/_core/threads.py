@@ -1,10 +1,10 @@
-"""The engine's threads, and keeping BLAS's own out of their way."""
+"""The one pool of threads, and keeping BLAS's own out of their way."""
 
 import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
@@ -44,12 +44,15 @@ class _Job(Future[Any]):
                     raise
 
 
-def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def in_parallel(
+    function: Callable[[Task], Result], tasks: Iterable[Task], *, most_held: int | None = None
+) -> Iterator[Result]:
     """The function's results in the order of the tasks, of which only a few are held at a time.
 
     The calling thread works too, so a pass never waits for a thread to wake or to become free.
+    `most_held` limits the results that are made ahead of their turn, for when they are large.
     """
-    others = settings.threads() - 1 if len(tasks) > 1 else 0
+    others = 0 if isinstance(tasks, Sized) and len(tasks) < 2 else settings.threads() - 1
     if not others:
         yield from map(function, tasks)
         return
@@ -59,7 +62,7 @@ def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> It
     ahead: deque[_Job] = deque()
     try:
         while True:
-            for job in islice(jobs, 4 * (others + 1) - len(ahead)):
+            for job in islice(jobs, (most_held or 4 * (others + 1)) - len(ahead)):
                 if ahead:  # The first is this thread's.
                     with suppress(RuntimeError):  # The pool has stopped, for a fork or at exit.
                         pool.submit(job.run)

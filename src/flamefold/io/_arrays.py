@@ -10,26 +10,30 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.combined import stacked
+from flamefold._columns.convert import Array, arrow_type, is_numeric
+from flamefold._columns.names import check_count, check_distinct, numbered
+from flamefold._columns.stores import ArrayStore, Column, Lazy, TextStore
+from flamefold._columns.table import Origin, Table
 from flamefold._core.wording import listing
-from flamefold.io._convert import Array, arrow_type, is_numeric
-from flamefold.io._limits import check_width
-from flamefold.io._names import check_count, check_distinct, numbered
-from flamefold.io._packed_text import TextStore
-from flamefold.io._stacked import stacked
-from flamefold.io._stores import ArrayStore, Column, Lazy, Store
-from flamefold.io._table import Origin, Table
+from flamefold.io._reading import check_width
 
 Shape = tuple[int, ...]
 LARGEST_ATTRIBUTE = 100_000  # values
 
 
 @dataclass(frozen=True)
-class Stored:
-    """An array in a file. `slabs` load it in runs along its first axis, of the lengths given."""
+class StoredArray:
+    """An array in a file. `slabs` load it in runs along its first axis, of the lengths given.
+
+    A slab is a NumPy array or, if `is_text`, an Arrow array of its values in C order. NumPy would
+    pad each of them to the longest.
+    """
 
     shape: Shape
     dtype: np.dtype[Any]
     slabs: Sequence[tuple[int, Callable[[], Any]]]
+    is_text: bool = False
 
     @property
     def size(self) -> int:
@@ -38,6 +42,9 @@ class Stored:
     def value(self) -> Any:
         """The whole array as plain Python values."""
         loaded = [load() for _, load in self.slabs]
+        if self.is_text:
+            texts = pa.concat_arrays(loaded).to_pylist()
+            return np.array(texts, object).reshape(self.shape).tolist()
         return plain(loaded[0] if len(loaded) == 1 else np.concatenate(loaded))
 
     def columns(self, rows: Shape, place: str, field: str | None = None) -> list[Column]:
@@ -46,34 +53,20 @@ class Stored:
         type = arrow_type(dtype.base, place)
         width = math.prod(self.shape[len(rows) :] + dtype.shape)
         check_width(width, place)
-        parts = [
-            self._store(load, (length * math.prod(rows[1:]), width), type, field).columns()
-            for length, load in self.slabs
-        ]
+        parts = []
+        for length, load in self.slabs:
+            shape = length * math.prod(rows[1:]), width
+            store = TextStore(load, shape) if self.is_text else ArrayStore(load, shape, type, field)
+            parts.append(store.columns())
         return stacked(parts, [type] * width)
-
-    def _store(self, load: Any, shape: tuple[int, int], type: pa.DataType, field: Any) -> Store:
-        return ArrayStore(load, shape, type, field)
-
-
-class StoredText(Stored):
-    """An array of text, whose slabs load as `PackedText`."""
-
-    def value(self) -> Any:
-        slabs = [load() for _, load in self.slabs]
-        texts = pa.concat_arrays([slab.values(0, len(slab.offsets) - 1) for slab in slabs])
-        return np.array(texts.to_pylist(), object).reshape(self.shape).tolist()
-
-    def _store(self, load: Any, shape: tuple[int, int], type: pa.DataType, field: Any) -> Store:
-        return TextStore(load, shape)
 
 
 def in_buffer(
     file: Lazy[pa.Buffer], offset: int, shape: Shape, dtype: np.dtype[Any], order: Any = "C"
-) -> Stored:
+) -> StoredArray:
     """An array that lies in a mapped or unpacked file."""
     load = Lazy(_view, file, offset, shape, dtype, order)
-    return Stored(shape, dtype, [(math.prod(shape[:1]), load)])
+    return StoredArray(shape, dtype, [(math.prod(shape[:1]), load)])
 
 
 def _view(file: Lazy[pa.Buffer], offset: int, shape: Shape, dtype: Any, order: Any) -> Array:
@@ -91,7 +84,7 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def take_names(arrays: dict[str, Stored], path: Path) -> list[str] | None:
+def pop_names(arrays: dict[str, StoredArray], path: Path) -> list[str] | None:
     """Remove and return the array `names`, if it is text and there is a matrix for it to name."""
     names = arrays.get("names")
     if names is None or names.dtype.kind not in "USO" or len(names.shape) != 1:
@@ -103,7 +96,7 @@ def take_names(arrays: dict[str, Stored], path: Path) -> list[str] | None:
 
 
 def tabulate(
-    arrays: Mapping[str, Stored],
+    arrays: Mapping[str, StoredArray],
     path: Path,
     *,
     names: Sequence[str] | None = None,
@@ -139,7 +132,7 @@ def tabulate(
     check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
     numeric = [name for name, column in columns if is_numeric(column.type)]
     lists = [key for key in attributes if arrays[key].size > 1]
-    notes = [f"{label}: kept as attributes, not columns: {listing(lists)}"] * bool(lists)
+    notes = [f"{label}: kept as attributes, not columns: {listing(lists)}"] if lists else []
     if names and len(names) not in (array.shape[-1] for array in arrays.values() if array.shape):
         attributes["names"] = list(names)
     return Table(
@@ -158,25 +151,28 @@ def _titles(stem: str, width: int, names: Sequence[str] | None) -> list[str]:
     return [stem] if width == 1 else numbered(width, f"{stem}_")
 
 
-def _has_rows(array: Stored, rows: Shape) -> bool:
+def _has_rows(array: StoredArray, rows: Shape) -> bool:
     return rows in (array.shape, array.shape[:-1])
 
 
-def _row_shape(arrays: Mapping[str, Stored], label: str) -> Shape:
+def _is_axis(key: str, array: StoredArray) -> bool:
+    return len(array.shape) == 1 and key.rpartition("/")[2] in ("x", "y", "z")
+
+
+def _row_shape(arrays: Mapping[str, StoredArray], label: str) -> Shape:
     """The shape of one variable: that which makes columns of the most values."""
     shapes = [array.shape for array in arrays.values() if array.shape]
     if not shapes:
         raise ValueError(f"{label}: holds no array; save a matrix, or one array for each variable")
     if any(len(shape) > 1 for shape in shapes):  # then vectors x, y and z are the grid's axes
-        axes = [key for key in arrays if key.rpartition("/")[2] in ("x", "y", "z")]
-        shapes = [a.shape for key, a in arrays.items() if len(a.shape) > (key in axes)]
+        shapes = [a.shape for key, a in arrays.items() if a.shape and not _is_axis(key, a)]
     values: Counter[Shape] = Counter()
     for array in arrays.values():
         values.update(dict.fromkeys((array.shape, array.shape[:-1]), array.size))
     return max(shapes, key=values.__getitem__)
 
 
-def _check_attribute(key: str, array: Stored, rows: Shape, axes: Shape, label: str) -> None:
+def _check_attribute(key: str, array: StoredArray, rows: Shape, axes: Shape, label: str) -> None:
     """Refuse what looks like a variable of the wrong length."""
     small = array.size <= max(math.prod(rows) // 2, 3)
     along_axes = all(length in axes for length in array.shape)

@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._columns.convert import to_arrow
+from flamefold._columns.names import unused
+from flamefold._columns.stores import Column, Lazy, Repeated, constant
+from flamefold._columns.table import Origin, Table
+from flamefold._core.scratch import map_file
 from flamefold._core.wording import listing
 from flamefold.io._arrays import in_buffer
-from flamefold.io._convert import to_arrow
-from flamefold.io._errors import cut_short
-from flamefold.io._names import unused
-from flamefold.io._options import Options
-from flamefold.io._scratch import map_file
-from flamefold.io._stores import Column, Lazy, Repeated, constant
-from flamefold.io._table import Origin, Table
+from flamefold.io._reading import Options, cut_short
 
 FLOAT = np.dtype("<f4")
 SUFFIX = " filename"

@@ -12,18 +12,17 @@ from typing import Any
 import h5py
 import numpy as np
 
+from flamefold._columns.convert import text_array
+from flamefold._columns.names import cantera_state
+from flamefold._columns.scratch import PIECE_BYTES, Scratch
+from flamefold._columns.stores import Lazy
+from flamefold._columns.table import Table
+from flamefold._core.scratch import map_file
 from flamefold.io import _manifest
-from flamefold.io._arrays import Stored, StoredText, in_buffer, plain, tabulate, take_names
-from flamefold.io._convert import Array, text_array
-from flamefold.io._errors import reading
-from flamefold.io._names import cantera_state
-from flamefold.io._options import Options
-from flamefold.io._packed_text import PackedText
-from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
-from flamefold.io._stores import Lazy
-from flamefold.io._table import Table
+from flamefold.io._arrays import StoredArray, in_buffer, plain, pop_names, tabulate
+from flamefold.io._reading import Options, reading
 
-Opener = Callable[[h5py.Dataset], Stored]
+Opener = Callable[[h5py.Dataset], StoredArray]
 STRING_BYTES = 200  # what Python needs for a string while it is decoded, beside its characters
 
 
@@ -91,7 +90,7 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options, stored: 
         table = _manifest.restore(tabulate(arrays, path), manifest, path, plain=True)
     else:
         listed = [v for k, v in attributes.items() if k.rpartition("/")[2] in ("names", "columns")]
-        own = take_names(arrays, path) or next((v for v in listed if isinstance(v, list)), None)
+        own = pop_names(arrays, path) or next((v for v in listed if isinstance(v, list)), None)
         names = options.names or (own and [str(name) for name in own])
         table = tabulate(arrays, path, names=names, main=_main_matrix(arrays, names is not None))
     linked = (file for node in datasets.values() for file in _files(node))
@@ -109,7 +108,7 @@ def _short_names(keys: list[str]) -> list[str]:
     return [name if counts[name] == 1 else key for name, key in zip(short, keys, strict=True)]
 
 
-def _main_matrix(arrays: dict[str, Stored], named: bool) -> str | None:
+def _main_matrix(arrays: dict[str, StoredArray], named: bool) -> str | None:
     """The dataset that is rows × variables, if the 2-D datasets are not fields on a grid."""
     wide = [key for key, array in arrays.items() if len(array.shape) > 1]
     if any(len(arrays[key].shape) > 2 for key in wide):
@@ -134,18 +133,19 @@ def _files(dataset: h5py.Dataset) -> list[Path]:
     return [home, *files, *(Path(name) for name, *_ in dataset.external or [])]
 
 
-def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Dataset) -> Stored:
+def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Dataset) -> StoredArray:
     shape, dtype = dataset.shape, dataset.dtype
     if not shape or not dataset.size:
-        return Stored(shape, dtype, [(shape[0] if shape else 1, Lazy(np.asarray, dataset[()]))])
+        return StoredArray(
+            shape, dtype, [(shape[0] if shape else 1, Lazy(np.asarray, dataset[()]))]
+        )
     offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
     if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
         return in_buffer(mapping(_home(dataset)), offset, shape, dtype)
     path = Path(_home(dataset)).absolute()
-    decode: Callable[..., Array | PackedText]
-    kind, decode, value_bytes = Stored, _decode, dtype.itemsize
+    decode, value_bytes = _decode, dtype.itemsize
     if text := h5py.check_string_dtype(dtype):  # The file's size bounds the mean length.
-        kind, decode = StoredText, _decode_text
+        decode = _decode_text
         value_bytes = STRING_BYTES + 2 * (text.length or path.stat().st_size // dataset.size)
     step = max(PIECE_BYTES // (math.prod(shape[1:]) * value_bytes), 1)
     chunk = dataset.chunks[0] if dataset.chunks else 1
@@ -154,26 +154,22 @@ def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Datas
         (min(step, shape[0] - start), Lazy(decode, path, dataset.name, start, step, scratch))
         for start in range(0, shape[0], step)
     ]
-    return kind(shape, dtype, slabs)
+    return StoredArray(shape, dtype, slabs, is_text=bool(text))
 
 
-def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Array:
+def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Any:
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
         values = file[name][start : start + length]
     if values.dtype.kind == "O":
         raise ValueError(f"{path}: {name!r} holds ragged values; save it as numbers or text")
-    return _kept(values, scratch)
+    if values.dtype.hasobject:  # records with a field of text
+        return values
+    kept = np.ndarray(values.shape, values.dtype, scratch.join([values.ravel().view(np.uint8)]))
+    kept.flags.writeable = False
+    return kept
 
 
-def _decode_text(path: Path, name: str, start: int, length: int, scratch: Scratch) -> PackedText:
+def _decode_text(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Any:
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
         texts = file[name].asstr("utf-8", "backslashreplace")[start : start + length]
-    offsets, utf8 = PackedText.of(text_array(texts.ravel().tolist()))
-    return PackedText(_kept(offsets, scratch), _kept(utf8, scratch))
-
-
-def _kept(values: Array, scratch: Scratch) -> Array:
-    if values.dtype.hasobject or scratch.fits(values.nbytes):
-        values.flags.writeable = False
-        return np.asarray(values)
-    return np.ndarray(values.shape, values.dtype, scratch.spill(values.tofile))
+    return scratch.keep_column(text_array(texts.ravel().tolist()))

@@ -9,13 +9,13 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, to_numpy, value_type
-from flamefold.io._stores import Column, Store, read_columns
-from flamefold.io._table import Table
+from flamefold._columns.convert import Array, to_numpy, value_type
+from flamefold._columns.stores import Column, Store, read_columns
+from flamefold._columns.table import Table
 
 KEY = "__flamefold__"
 NULLS = "__nulls__/"  # in HDF5 and .npz, the folder of masks for columns with missing values
-OFFSETS, UTF8 = "__offsets__/", "__utf8__/"  # in .npz, the folders for the parts of `PackedText`
+OFFSETS, UTF8 = "__offsets__/", "__utf8__/"  # in .npz, the folders for the parts of unpadded text
 
 
 def describe(table: Table) -> str:
@@ -52,8 +52,9 @@ def restore(table: Table, manifest: str | bytes, path: Path, *, plain: bool) -> 
 
 def member_name(name: str) -> str:
     """A column's name, with only what HDF5 and zip files cannot hold percent-encoded."""
-    special = name in ("", ".", KEY, NULLS[:-1])
-    return "%" * special + "".join(quote(c, safe="") if c in "%/\\\0" else c for c in name)
+    if name in ("", ".", KEY, NULLS[:-1]):
+        return "%" + name
+    return "".join(quote(c, safe="") if c in "%/\\\0" else c for c in name)
 
 
 def plain_type(field: pa.Field) -> pa.DataType:

@@ -1,7 +1,6 @@
 """Reading NumPy's .npy and .npz files. Nothing is ever unpickled."""
 
 import math
-import shutil
 import struct
 import tokenize
 import zipfile
@@ -14,15 +13,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.lib import format as npy
 
+from flamefold._columns.scratch import Scratch
+from flamefold._columns.stores import Lazy
+from flamefold._columns.table import Table
+from flamefold._core.scratch import map_file
 from flamefold.io import _manifest
-from flamefold.io._arrays import Shape, Stored, StoredText, in_buffer, tabulate, take_names
-from flamefold.io._errors import cut_short, reading
-from flamefold.io._limits import MOST_UNPACKED
-from flamefold.io._options import Options
-from flamefold.io._packed_text import PackedText
-from flamefold.io._scratch import Scratch, map_file
-from flamefold.io._stores import Lazy
-from flamefold.io._table import Table
+from flamefold.io._arrays import Shape, StoredArray, in_buffer, pop_names, tabulate
+from flamefold.io._reading import MOST_UNPACKED, Options, cut_short, reading
 
 
 class Header(NamedTuple):
@@ -58,14 +55,14 @@ def read_npz(path: Path, options: Options) -> list[Table]:
     if manifest := arrays.pop(_manifest.KEY, None):
         table = tabulate(_with_text_joined(arrays, path), path)
         return [_manifest.restore(table, manifest.value(), path, plain=True)]
-    own_names = take_names(arrays, path)
+    own_names = pop_names(arrays, path)
     matrices = [key for key, array in arrays.items() if len(array.shape) == 2]
     only = len(matrices) == 1 and all(len(array.shape) < 3 for array in arrays.values())
     main = "X" if "X" in matrices else matrices[0] if only else None
     return [tabulate(arrays, path, names=options.names or own_names, main=main)]
 
 
-def _with_text_joined(arrays: dict[str, Stored], path: Path) -> dict[str, Stored]:
+def _with_text_joined(arrays: dict[str, StoredArray], path: Path) -> dict[str, StoredArray]:
     """The arrays, with one of text in the place of each pair of offsets and bytes."""
     joined = dict(arrays)
     for key in (key for key in arrays if key.startswith(_manifest.OFFSETS)):
@@ -73,13 +70,17 @@ def _with_text_joined(arrays: dict[str, Stored], path: Path) -> dict[str, Stored
         if _manifest.UTF8 + member not in arrays:
             raise ValueError(f"{path}: the text of {member!r} is missing; write the file again")
         offsets, utf8 = joined.pop(key), joined.pop(_manifest.UTF8 + member)
-        load, length = Lazy(_packed_text, offsets, utf8), offsets.size - 1
-        joined[member] = StoredText((length,), np.dtype(object), [(length, load)])
+        load, length = Lazy(_unpack_text, path, offsets, utf8), offsets.size - 1
+        joined[member] = StoredArray((length,), np.dtype(object), [(length, load)], is_text=True)
     return joined
 
 
-def _packed_text(offsets: Stored, utf8: Stored) -> PackedText:
-    return PackedText(*(load() for part in (offsets, utf8) for _, load in part.slabs))
+def _unpack_text(path: Path, offsets: StoredArray, utf8: StoredArray) -> pa.Array:
+    buffers = [pa.py_buffer(load()) for part in (offsets, utf8) for _, load in part.slabs]
+    with reading(path, ".npz"):
+        texts = pa.Array.from_buffers(pa.large_string(), offsets.size - 1, [None, *buffers])
+        texts.validate(full=True)
+    return texts
 
 
 def _read_header(file: IO[bytes], size: int, place: str) -> Header:
@@ -103,7 +104,7 @@ def _read_header(file: IO[bytes], size: int, place: str) -> Header:
 
 def _members(
     path: Path, archive: zipfile.ZipFile, scratch: Scratch
-) -> Iterator[tuple[str, Stored]]:
+) -> Iterator[tuple[str, StoredArray]]:
     whole = Lazy(map_file, path.absolute())
     whole()  # The table keeps the file that it was read from, should another take its name.
     for member in (member for member in archive.infolist() if not member.is_dir()):
@@ -133,6 +134,4 @@ def _checked(path: Path, whole: Lazy[pa.Buffer], member: zipfile.ZipInfo) -> pa.
 
 def _inflate(path: Path, member: str, scratch: Scratch) -> pa.Buffer:
     with reading(path, ".npz"), zipfile.ZipFile(path) as archive, archive.open(member) as file:
-        if scratch.fits(archive.getinfo(member).file_size):
-            return file.read()
-        return scratch.spill(lambda out: shutil.copyfileobj(file, out, 2**20))
+        return scratch.join(iter(lambda: file.read(2**20), b""))

@@ -10,17 +10,16 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from flamefold._columns.combined import stacked
+from flamefold._columns.convert import workable
+from flamefold._columns.names import analysed_by_default, check_distinct
+from flamefold._columns.scratch import PIECE_BYTES, Scratch
+from flamefold._columns.stacking import stack
+from flamefold._columns.stores import Store, constant, slice_rows
+from flamefold._columns.table import Origin, Table
+from flamefold._core.scratch import map_file
 from flamefold.io import _manifest
-from flamefold.io._convert import workable
-from flamefold.io._errors import reading
-from flamefold.io._join import stack
-from flamefold.io._limits import check_width
-from flamefold.io._names import cantera_state, check_distinct
-from flamefold.io._options import Options
-from flamefold.io._scratch import PIECE_BYTES, Scratch, map_file
-from flamefold.io._stacked import stacked
-from flamefold.io._stores import Store, constant, take_rows
-from flamefold.io._table import Origin, Table
+from flamefold.io._reading import Options, check_width, reading
 
 
 def read_parquet(path: Path, options: Options) -> list[Table]:
@@ -53,7 +52,7 @@ def read_parquet(path: Path, options: Options) -> list[Table]:
     if manifest := (schema.metadata or {}).get(_manifest.KEY.encode()):
         return [_manifest.restore(table, manifest, path, plain=False)]
     numeric = [name for name in table.numeric if not name.startswith("__index_level_")]
-    return [replace(table, analysed=tuple(cantera_state(numeric) or numeric))]
+    return [replace(table, analysed=analysed_by_default(numeric))]
 
 
 def _open(path: Path) -> pq.ParquetFile:
@@ -81,7 +80,7 @@ def read_parts(folder: Path, options: Options) -> list[Table]:
         [table] = read_parquet(folder / part, options)
         pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
         keys = {k: constant(unquote(value), len(table)) for k, value in pairs if k not in table}
-        tables.append(replace(table, _columns={**table._columns, **keys}))
+        tables.append(table._with(keys))
     whole = stack(tables)
     return [replace(whole, _origins=(Origin(str(folder), 0), *whole._origins))]  # for `source`
 
@@ -106,7 +105,7 @@ class _RowGroups(Store):
         with self._lock:
             if missing := [name for name in dict.fromkeys(names) if name not in self._decoded]:
                 self._decode(missing)
-        return [take_rows(self._decoded[name], start, stop) for name in names]
+        return [slice_rows(self._decoded[name], start, stop) for name in names]
 
     def complete(self, position: int) -> bool:
         return not self._schema.field(position).nullable

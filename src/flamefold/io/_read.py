@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from flamefold._columns.names import check_distinct
+from flamefold._columns.scratch import Scratch
+from flamefold._columns.stacking import stack, with_source
+from flamefold._columns.table import Table
 from flamefold._core.wording import listing
 from flamefold.io._blastnet import read_blastnet
-from flamefold.io._join import stack, with_source
-from flamefold.io._limits import check_width
-from flamefold.io._names import check_distinct
 from flamefold.io._numpy import read_npy, read_npz
-from flamefold.io._options import Options
-from flamefold.io._scratch import Scratch
-from flamefold.io._table import Table
+from flamefold.io._reading import Options, check_width
 
 PathLike = str | os.PathLike[str]
 SUFFIXES = {
@@ -97,7 +96,7 @@ def _read_names(path: Path, encoding: str | None) -> list[str]:
 
     names: list[str] = []
     for block in read_blocks(path, encoding):
-        lines = (line.strip(" \t,;") for line in block.data.decode().split("\n"))
+        lines = (line.strip(" \t,;") for line in block.text.split("\n"))
         names += (line for line in lines if line and not re.match(r"#(\s|$)", line))
         check_width(len(names), path)
     return [n[1:-1].replace('""', '"') if re.fullmatch('".+"', n) else n for n in names]

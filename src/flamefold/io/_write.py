@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from flamefold._columns.convert import Array
+from flamefold._columns.frames import as_table
 from flamefold._core.replacing import replacing
-from flamefold.io._batches import Batches
-from flamefold.io._convert import Array
 from flamefold.io._read import SUFFIXES, PathLike
-from flamefold.io._table import Table
 from flamefold.io._writers import write_csv, write_hdf5, write_npz, write_parquet
 
 FORMATS = {"parquet": ".parquet", "hdf5": ".h5", "npz": ".npz", "csv": ".csv"}
@@ -17,7 +17,7 @@ WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5, "npz": write_npz, "csv"
 
 
 def write(
-    table: Table,
+    table: Any,
     path: PathLike,
     format: str | None = None,
     *,
@@ -27,13 +27,13 @@ def write(
     """Write a table. An existing file is replaced only by a complete one, and an input never.
 
     Args:
-        table: What to write.
+        table: A `Table`, or a pandas, Polars or Arrow frame.
         path: The file to write.
         format: "parquet", "hdf5", "npz" or "csv"; by default from the suffix, or else Parquet.
         mask: One boolean for each row, true for those to keep.
         progress: Called now and then with the share that has been written, from 0 to 1.
     """
-    path = Path(path)
+    table, path = as_table(table), Path(path)
     format = _choose_format(path, format)
     if not table.names:
         raise ValueError("the table has no columns to write")
@@ -47,7 +47,7 @@ def write(
             )
         table = table.take(np.flatnonzero(mask))
     with replacing(path) as partial:
-        WRITERS[format](Batches(table, progress or bool), partial)
+        WRITERS[format](table, partial, progress or (lambda share: None))
 
 
 def _choose_format(path: Path, format: str | None) -> str:

@@ -4,34 +4,51 @@ import inspect
 import io
 import os
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.convert import DTYPES, Array
+from flamefold._columns.table import BATCH_VALUES, Table
+from flamefold._core.threads import in_parallel
 from flamefold.io import _manifest
-from flamefold.io._batches import BATCH_BYTES, Batches
-from flamefold.io._convert import DTYPES, Array, text_array
-from flamefold.io._packed_text import PackedText
-from flamefold.io._table import Table
 
-CSV_VALUES = 2**17  # formatted at a time
-# Each column costs time in each batch, so a wide table's batches grow to some rows, within a limit.
-FEWEST_CSV_ROWS, MOST_CSV_VALUES = 1024, 2**18
-NPZ_BYTES = BATCH_BYTES // 4
+T = TypeVar("T")
+Progress = Callable[[float], object]  # is told the share that is done
+
+FEWEST_ROWS = 1024  # Each column of each batch costs time, and in Parquet memory until the end.
+CSV_VALUES, NPZ_VALUES = 2**17, 2**19  # in a batch
 LONGEST_NPZ_NAME = 65_000  # bytes; a zip file takes 65,535, with the folder and the suffix
 # In .npz, text is packed and not padded if its longest value has more characters than the first of
 # these, and more than the second times the mean.
 ALWAYS_PADDED, MOST_PADDING = 256, 16
 
 
-def write_parquet(rows: Batches, path: Path) -> None:
+def map_batches(
+    table: Table,
+    prepare: Callable[[pa.RecordBatch], T],
+    progress: Progress | None = None,
+    step: int | None = None,
+) -> Iterator[T]:
+    """Read and prepare batches of `step` rows on threads, while the caller writes earlier ones."""
+    step = step or max(BATCH_VALUES // len(table.names), FEWEST_ROWS)
+    starts = range(0, len(table), step)
+    held = min(max(4 * BATCH_VALUES // (step * len(table.names)), 1), 16)
+    results = in_parallel(lambda row: prepare(table.batch(row, row + step)), starts, most_held=held)
+    for start, result in zip(starts, results, strict=True):
+        yield result
+        if progress:
+            progress(min((start + step) / len(table), 1))
+
+
+def write_parquet(table: Table, path: Path, progress: Progress) -> None:
     """Floats are stored as they are: encoding and compressing them takes long and saves little."""
     import pyarrow.parquet as pq
 
-    table = rows.table
     floats = {name for name, column in table._columns.items() if pa.types.is_floating(column.type)}
     others = sorted({*table.names} - floats)
     # Floats that cannot be null are written faster, as they need no definition levels.
@@ -43,6 +60,10 @@ def write_parquet(rows: Batches, path: Path) -> None:
     pages = {"write_batch_size": 2**17, "data_page_size": 2**21}
     if "max_rows_per_page" in inspect.signature(pq.ParquetWriter).parameters:  # in newer pyarrow
         pages["max_rows_per_page"] = 2**18
+
+    def with_schema(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+
     with (
         pa.OSFile(os.fsencode(path), "wb") as sink,
         pq.ParquetWriter(
@@ -54,23 +75,21 @@ def write_parquet(rows: Batches, path: Path) -> None:
             **pages,
         ) as file,
     ):
-        for batch in rows.map(
-            lambda batch: pa.RecordBatch.from_arrays(batch.columns, schema=schema)
-        ):
+        for batch in map_batches(table, with_schema, progress):
             file.write_batch(batch)
 
 
-def write_csv(rows: Batches, path: Path) -> None:
-    from flamefold.io._text.writer import format_header, row_formatter
+def write_csv(table: Table, path: Path, progress: Progress) -> None:
+    from flamefold.io._text.writer import format_header, format_rows
 
-    lines, width = row_formatter(rows.table), len(rows.table.names)
-    step = max(CSV_VALUES // width, min(FEWEST_CSV_ROWS, MOST_CSV_VALUES // width), 1)
+    width = len(table.names)
+    step = max(CSV_VALUES // width, min(FEWEST_ROWS, BATCH_VALUES // width), 1)
     with path.open("wb") as file:
-        file.write(format_header(rows.table))
-        file.writelines(rows.ranges(lines, step, threads=8))
+        file.write(format_header(table.schema))
+        file.writelines(map_batches(table, format_rows, progress, step))
 
 
-class _Unfailing(io.FileIO):
+class _DeferredErrors(io.FileIO):
     """Keeps a failure until `check`, since HDF5 crashes if a write fails, as on a full disk."""
 
     _failure: BaseException | None = None
@@ -96,12 +115,12 @@ class _Unfailing(io.FileIO):
             raise self._failure
 
 
-def write_hdf5(rows: Batches, path: Path) -> None:
+def write_hdf5(table: Table, path: Path, progress: Progress) -> None:
     """One contiguous dataset for each column, which readers can memory-map."""
     import h5py
 
-    types = [_manifest.plain_type(field) for field in rows.table.schema]
-    members = [_manifest.member_name(name) for name in rows.table.names]
+    types = [_manifest.plain_type(field) for field in table.schema]
+    members = [_manifest.member_name(name) for name in table.names]
 
     def prepare(batch: pa.RecordBatch) -> dict[str, Array]:
         arrays = {}
@@ -111,14 +130,14 @@ def write_hdf5(rows: Batches, path: Path) -> None:
                 arrays[_manifest.NULLS + member] = _manifest.null_mask(values)
         return arrays
 
-    with _Unfailing(path, "w+") as raw, h5py.File(raw, "w", track_order=True) as file:
-        file.attrs[_manifest.KEY] = _manifest.describe(rows.table)
-        start, shape = 0, (len(rows.table),)
+    with _DeferredErrors(path, "w+") as raw, h5py.File(raw, "w", track_order=True) as file:
+        file.attrs[_manifest.KEY] = _manifest.describe(table)
+        start, shape = 0, (len(table),)
         datasets = {
             member: file.create_dataset(member, shape, _dtype(type) or h5py.string_dtype())
             for member, type in zip(members, types, strict=True)
         }
-        for arrays in rows.map(prepare):
+        for arrays in map_batches(table, prepare, progress):
             stop = start + len(arrays[members[0]])
             for member, values in arrays.items():
                 if member not in datasets:
@@ -129,9 +148,9 @@ def write_hdf5(rows: Batches, path: Path) -> None:
     raw.check()
 
 
-def write_npz(rows: Batches, path: Path) -> None:
+def write_npz(table: Table, path: Path, progress: Progress) -> None:
     """One uncompressed vector for each column. A zip file takes them one after the other."""
-    schema = rows.table.schema
+    schema = table.schema
     types = [_manifest.plain_type(field) for field in schema]
     for name in schema.names:
         if len(_manifest.member_name(name).encode()) > LONGEST_NPZ_NAME:
@@ -141,56 +160,52 @@ def write_npz(rows: Batches, path: Path) -> None:
             )
     with zipfile.ZipFile(path, "w") as archive:
         for done, (name, type) in enumerate(zip(schema.names, types, strict=True), 1):
-            column = Batches(Table({name: rows.table._columns[name]}))
+            column = Table({name: table._columns[name]})
             _npz_column(archive, _manifest.member_name(name), column, type)
-            rows.progress(done / len(schema))
+            progress(done / len(schema))
         with archive.open(f"{_manifest.KEY}.npy", "w") as file:
-            np.save(file, np.bytes_(_manifest.describe(rows.table)))
+            np.save(file, np.bytes_(_manifest.describe(table)))
 
 
-def _npz_column(archive: zipfile.ZipFile, member: str, column: Batches, type: pa.DataType) -> None:
-    nulls, n_rows = [], len(column.table)
+def _npz_column(archive: zipfile.ZipFile, member: str, column: Table, type: pa.DataType) -> None:
+    nulls, n_rows = [], len(column)
 
-    def values(batch: pa.RecordBatch) -> Array:
-        nulls.append(batch.column(0).null_count)
-        return _manifest.plain_values(batch.column(0), type)
+    def pieces(convert: Callable[[Array], T], step: int = NPZ_VALUES) -> Iterator[T]:
+        def prepare(batch: pa.RecordBatch) -> T:
+            nulls.append(batch.column(0).null_count)
+            return convert(_manifest.plain_values(batch.column(0), type))
 
-    def sizes(batch: pa.RecordBatch) -> tuple[int, int]:
-        lengths = list(map(len, values(batch)))
-        return max(lengths), sum(lengths)
+        return map_batches(column, prepare, step=max(step, FEWEST_ROWS))
 
     if dtype := _dtype(type):
-        _npz_vector(archive, member, dtype, n_rows, column.map(values, NPZ_BYTES))
+        _npz_vector(archive, member, dtype, n_rows, pieces(np.asarray))
     else:
-        found = [(1, 0), *column.map(sizes, NPZ_BYTES)]
-        longest, total = max(most for most, _ in found), sum(length for _, length in found)
+        sizes = [(1, 0), *pieces(lambda texts: (max(map(len, texts)), sum(map(len, texts))))]
+        longest, total = max(most for most, _ in sizes), sum(length for _, length in sizes)
         if longest > max(ALWAYS_PADDED, MOST_PADDING * total / max(n_rows, 1)):
-            _npz_packed_text(archive, member, column)
+            _npz_unpadded(archive, member, n_rows, partial(pieces, step=NPZ_VALUES // 4))
         else:
-            pieces = column.map(values, NPZ_BYTES // longest)
-            _npz_vector(archive, member, f"<U{longest}", n_rows, pieces)
+            padded = pieces(np.asarray, NPZ_VALUES // longest)
+            _npz_vector(archive, member, f"<U{longest}", n_rows, padded)
     if any(nulls):
-        masks = column.map(lambda batch: _manifest.null_mask(batch.column(0)), NPZ_BYTES)
+        masks = map_batches(column, lambda batch: _manifest.null_mask(batch.column(0)))
         _npz_vector(archive, _manifest.NULLS + member, "|b1", n_rows, masks)
 
 
-def _npz_packed_text(archive: zipfile.ZipFile, member: str, column: Batches) -> None:
-    def packed(batch: pa.RecordBatch) -> PackedText:
-        texts = _manifest.plain_values(batch.column(0), pa.string())
-        return PackedText.of(text_array(texts.tolist()))
-
+def _npz_unpadded(archive: zipfile.ZipFile, member: str, n_rows: int, pieces: Any) -> None:
+    """Text as its bytes end to end, and the offset at which each value starts."""
     size = 0
 
     def offsets() -> Iterator[Array]:
         nonlocal size
         yield np.zeros(1)
-        for piece in column.map(packed, NPZ_BYTES // 4):
-            yield size + piece.offsets[1:]
-            size += len(piece.utf8)
+        for ends in pieces(lambda texts: np.cumsum([len(text.encode()) for text in texts])):
+            yield size + ends
+            size += int(ends[-1])
 
-    _npz_vector(archive, _manifest.OFFSETS + member, "<i8", len(column.table) + 1, offsets())
-    pieces = (piece.utf8 for piece in column.map(packed, NPZ_BYTES // 4))
-    _npz_vector(archive, _manifest.UTF8 + member, "|u1", size, pieces)
+    _npz_vector(archive, _manifest.OFFSETS + member, "<i8", n_rows + 1, offsets())
+    utf8 = pieces(lambda texts: np.frombuffer("".join(texts).encode(), np.uint8))
+    _npz_vector(archive, _manifest.UTF8 + member, "|u1", size, utf8)
 
 
 def _npz_vector(

@@ -7,11 +7,10 @@ from itertools import groupby
 import pyarrow as pa
 
 from flamefold import io
+from flamefold._columns.scratch import Scratch
 from flamefold._core import settings
 from flamefold._engine import Array, Rows, Work, devices, split, to_device, transfers
 from flamefold._engine.dispatch import Place, place_for
-from flamefold._engine.on_disk import OnDisk
-from flamefold.io._scratch import Scratch
 from flamefold.jobs.data import LocalData, OnBatch
 
 
@@ -48,7 +47,6 @@ class CardData(LocalData):
             return on_host
         if missing := [column for column in columns if column not in self._places]:
             source = super().matrix(missing)
-            source = OnDisk(source) if OnDisk.suits(source) else source
             self._remember(missing, transfers.upload(devices.gpu, source, source.dtype))
         parts = []
         for number, run in groupby(columns, lambda column: self._places[column][0]):

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold import io
+from flamefold._columns.convert import is_numeric
+from flamefold._columns.scratch import Scratch
 from flamefold._engine import Array, Rows, device_of, split, to_host
-from flamefold.io._convert import is_numeric
-from flamefold.io._scratch import Scratch
 from flamefold.jobs.progress import Advance
 
 T = TypeVar("T")

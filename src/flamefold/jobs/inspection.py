@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from flamefold import io
+from flamefold._columns.convert import is_numeric, to_numpy, value_type
+from flamefold._columns.frames import as_table, is_table
 from flamefold._summaries.moments import nearly_constant
-from flamefold.io._batches import Batches
-from flamefold.io._convert import is_numeric, to_numpy, value_type
+from flamefold.io._writers import map_batches
 from flamefold.jobs.progress import printable
 
 Description = dict[str, Any]
@@ -46,13 +47,13 @@ def _survey(values: pa.Array) -> _Survey:
 
 
 def inspect(inputs: Any, **reading: Any) -> list[Description]:
-    """Describe each column of some files, read as by `flamefold.io.read`, or of a table.
+    """Describe each column of some files, read as by `flamefold.io.read`, or of any table.
 
     Each has its `name`, `type`, `minimum`, `maximum`, `mean` and `missing` count, and whether it is
     `analysed` by default and `constant`, by the measure of `remove_constant_vars`.
     """
-    table = inputs if isinstance(inputs, io.Table) else io.read(inputs, **reading)
-    batches = Batches(table).map(lambda batch: list(map(_survey, batch.columns)))
+    table = as_table(inputs) if is_table(inputs) else io.read(inputs, **reading)
+    batches = map_batches(table, lambda batch: list(map(_survey, batch.columns)))
     described, analysed = [], set(table.analysed)
     for field, *surveys in zip(table.schema, *batches, strict=True):
         ends, count = [end for s in surveys for end in s.ends], sum(s.present for s in surveys)

@@ -1,18 +1,20 @@
 """What a job is asked to read, where it is to write, and with which resources."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from flamefold import io
+from flamefold._columns.frames import is_table
 from flamefold.io._read import PathLike
 from flamefold.jobs import memory
 from flamefold.jobs.options import one_of
 
-Inputs = PathLike | Iterable[PathLike] | io.Table
+#: One file or several, a `flamefold.io.Table`, or a pandas, Polars or Arrow frame.
+Inputs = Any
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Request:
     @cached_property
     def paths(self) -> list[Path]:
         """The inputs, none of which may be a folder of parts that holds the output."""
-        if isinstance(self.inputs, io.Table):
+        if is_table(self.inputs):
             return []
         given = [self.inputs] if isinstance(self.inputs, str | os.PathLike) else self.inputs
         paths, output = list(map(Path, given)), Path(self.output)

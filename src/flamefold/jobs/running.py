@@ -28,7 +28,7 @@ def run(
     """Fit a recipe's steps to the inputs, write the results, and return `summary.json`'s content.
 
     Args:
-        inputs: One file or several, or a `flamefold.io.Table`.
+        inputs: One file or several, a `flamefold.io.Table`, or a pandas, Polars or Arrow frame.
         output: The folder for the results.
         recipe: A TOML file, an earlier `summary.json`, or a list of steps as dictionaries.
         columns: The names or patterns of the columns to analyse.

@@ -1,35 +1,30 @@
-"""Text files as blocks of whole rows, and blocks as records."""
+"""Text files as blocks of whole rows, and blocks as records that know their lines."""
 
 import csv
 import io
-import itertools
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from flamefold.io._errors import reading
-from flamefold.io._limits import LONGEST_LINE, SWAPPED
+from flamefold.io._reading import LONGEST_LINE, SWAPPED, reading
 
-BLOCK_SIZE = 2**19  # characters, few enough to be parsed in the cache
+BLOCK_SIZE = 2**20  # characters
 BLANKS = " "  # as a delimiter, stands for any run of spaces and tabs
 CARRIAGE_RETURN = "\0"  # stands in for one, which `csv` would take for the end of a line
 PACKED = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 
+# `csv` has one limit for the whole process, of 131,072 characters. Blocks bound the fields here.
+csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_LINE))
+
 
 class Block(NamedTuple):
+    path: Path
     line: int  # the number of its first line, from 1
-    data: bytes  # UTF-8
-
-    def from_line(self, line: int) -> "Block":
-        """What is left of the block from `line` on."""
-        if line <= self.line:
-            return self
-        pieces = self.data.split(b"\n", min(line - self.line, len(self.data)))
-        return Block(line, pieces[-1] if len(pieces) > line - self.line else b"")
+    text: str
 
 
 class Record(NamedTuple):
@@ -40,7 +35,9 @@ class Record(NamedTuple):
     commented: bool
 
 
-def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
+def read_blocks(
+    path: Path, encoding: str | None, first_line: int = 1, least_size: int = 0
+) -> Iterator[Block]:
     """Decode a file, compressed or not, with every kind of line end turned into a line feed."""
     remedy = "name its encoding with --encoding (such as cp1252 or utf-16)"
     with reading(path, "text"), pa.input_stream(path.open("rb"), PACKED.get(path.suffix)) as stream:
@@ -50,13 +47,14 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
             raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
         line = 1
         try:
-            while text := _whole_rows(file, path):
+            while text := _whole_rows(file, path, max(BLOCK_SIZE, least_size)):
                 if "\0" in text:
                     raise ValueError(f"{path}: holds binary data; if it is text, {remedy}")
-                data = (text.removeprefix("\ufeff") if line == 1 else text).encode()
-                yield Block(line, data)
-                # This is several times faster than `count`, and lets the parsing threads run.
-                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+                text = text.removeprefix("\ufeff") if line == 1 else text
+                count, unwanted = text.count("\n"), max(first_line - line, 0)
+                if unwanted <= count and (text := text.split("\n", unwanted)[-1]):
+                    yield Block(path, line + unwanted, text)
+                line += count
         except UnicodeError as error:
             near = b""
             if isinstance(error, UnicodeDecodeError):
@@ -66,8 +64,8 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
             ) from None
 
 
-def _whole_rows(file: io.TextIOWrapper, path: Path) -> str:
-    """About a block of text, which ends at a line end outside quotes."""
+def _whole_rows(file: io.TextIOWrapper, path: Path, size: int) -> str:
+    """About `size` characters, which end at a line end outside quotes."""
 
     def next_line() -> str:
         if len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
@@ -76,11 +74,11 @@ def _whole_rows(file: io.TextIOWrapper, path: Path) -> str:
             )
         return line
 
-    lines = [file.read(BLOCK_SIZE) + next_line()]
+    lines, added = [file.read(size) + next_line()], 0
     quotes = lines[0].count('"') if '"' in lines[0] else 0
-    while quotes % 2 and len(lines) < 10_000 and (line := next_line()):
+    while quotes % 2 and added <= LONGEST_LINE and (line := next_line()):
         lines.append(line)
-        quotes += line.count('"')
+        quotes, added = quotes + line.count('"'), added + len(line)
     return _with_line_feeds("".join(lines))
 
 
@@ -96,42 +94,30 @@ def _with_line_feeds(text: str) -> str:
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
-def _recorded(lines: Iterator[str], record: list[str]) -> Iterator[str]:
-    for line in lines:
-        record.append(line)
-        yield line
-
-
 def split_records(block: Block, delimiter: str, *, strict: bool = True) -> Iterator[Record]:
-    """The block's lines as fields, without the empty rows. A quoted field may span lines.
-
-    Raises `csv.Error` with the line's number if the quotes do not pair up.
-    """
-    lines = enumerate(map(bytes.decode, io.BytesIO(block.data)), block.line)
-    for number, text in lines:
-        text = text.removesuffix("\n")
+    """The block's lines as `csv` splits them, without the empty rows. A field may span lines."""
+    lines, has_returns = block.text.replace("\r", CARRIAGE_RETURN).split("\n"), "\r" in block.text
+    numbered = enumerate(lines)
+    for index, text in numbered:
         if not text.strip(" \t" + delimiter):
             continue
-        plain = text.replace("\t", " ").strip(" ") if delimiter == BLANKS else text
-        if '"' in text:
-            comment = re.match(r"\s*#[\s#]", text)  # whose quotes need not pair up
-            further: list[str] = []
-            rest = () if comment else _recorded((line for _, line in lines), further)
-            record = itertools.chain([plain if comment else plain + "\n"], rest)
-            reader = csv.reader(
-                (line.replace("\r", CARRIAGE_RETURN) for line in record),
-                delimiter=delimiter,
-                skipinitialspace=True,
-                strict=strict and not comment,
-            )
-            try:
-                fields = [field.replace(CARRIAGE_RETURN, "\r") for field in next(reader)]
-            except csv.Error:
-                raise csv.Error(number) from None
-            text = "".join([text, "\n", *further]).removesuffix("\n")
-        elif delimiter == BLANKS:
-            fields = [field for field in plain.split(" ") if field]
-        else:
-            fields = [field.lstrip(" ") for field in text.split(delimiter)]
-        marked = "#" in text and re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", text)
-        yield Record(number, text, fields, bool(marked) and "\n" not in "".join(fields))
+        first = text.replace("\t", " ").strip(" ") if delimiter == BLANKS else text
+        is_remark = re.match(r"\s*#[\s#]", text)  # whose quotes need not pair up
+        source = (
+            [first] if is_remark else chain([first + "\n"], (more + "\n" for _, more in numbered))
+        )
+        reader = csv.reader(
+            source, delimiter=delimiter, skipinitialspace=True, strict=strict and not is_remark
+        )
+        try:
+            fields = next(reader)
+        except csv.Error:
+            raise ValueError(
+                f"{block.path}, line {block.line + index}: a quoted field does not end properly "
+                f"within {LONGEST_LINE:,} characters; close it, and double any quote within it"
+            ) from None
+        text = "\n".join(lines[index : index + reader.line_num]).replace(CARRIAGE_RETURN, "\r")
+        if has_returns:
+            fields = [field.replace(CARRIAGE_RETURN, "\r") for field in fields]
+        marked = re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", text)
+        yield Record(block.line + index, text, fields, bool(marked) and reader.line_num == 1)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from flamefold.io._names import check_count, check_distinct, numbered
-from flamefold.io._options import Options
+from flamefold._columns.names import check_count, check_distinct, numbered
+from flamefold.io._reading import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
 from flamefold.io._text.spelling import UNGUARD, is_number, is_word, mostly_numbers
 
@@ -21,7 +21,7 @@ def column_names(
     """The columns' names (empty where the header has none), and the title lines."""
     names, titles, header = None, above, ""
     if comments and (not above or comments[-1].line > above[-1].line):
-        names = _commented_names(comments, delimiter, width)
+        names = _commented_names(path, comments, delimiter, width)
     if above and 2 * _filled(above[-1]) >= width:  # a shorter line is a title
         if own := _split_names(above[-1], delimiter, width, rows):
             names, titles, header = own, above[:-1], above[-1].text
@@ -38,12 +38,14 @@ def column_names(
                 f"{path}, line {title.line}: a line of numbers lies above the table's header or "
                 "first row; mend it, or skip it with --skip-rows"
             )
+    ends_blank = not any(row.fields[-1] for row in rows)  # as after a separator at each line's end
     if options.names is not None:
-        blank_end = not any(row.fields[-1] for row in rows) and len(options.names) == width - 1
-        check_count(options.names, width - blank_end, path)
-        return [*options.names, ""][:width], titles
+        if ends_blank and len(options.names) == width - 1:
+            return [*options.names, ""], titles
+        check_count(options.names, width, path)
+        return list(options.names), titles
     if not names:
-        return [*numbered(width - 1), f"X{width}" * any(row.fields[-1] for row in rows)], titles
+        return [*numbered(width - 1), "" if ends_blank else f"X{width}"], titles
     names = [_bare(name, header) for name in names]
     filled = (name or f"X{index + 1}" for index, name in enumerate(names))
     check_distinct(filled, path, "rename one, or give all names with --names")
@@ -79,11 +81,11 @@ def _split_names(header: Record, delimiter: str, width: int, rows: list[Record])
     return next((names for names in choices if len(names) == width), [])
 
 
-def _commented_names(comments: list[Record], delimiter: str, width: int) -> list[str]:
+def _commented_names(path: Path, comments: list[Record], delimiter: str, width: int) -> list[str]:
     """The names in the last comment, as `numpy.savetxt` writes them, if they fit."""
     worded = [comment for comment in comments if any(map(str.isalnum, comment.text))]
     for comment in worded[-1:]:
-        bare = Block(comment.line, comment.text.lstrip().lstrip("#").lstrip().encode())
+        bare = Block(path, comment.line, comment.text.lstrip().lstrip("#").lstrip())
         for header in (*split_records(bare, delimiter, strict=False), comment):  # or "#,T,Y"
             names = _split_names(header, delimiter, width, [header])
             as_named = header is not comment or (delimiter != BLANKS and names[:1] == ["#"])

@@ -4,18 +4,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from flamefold.io._options import Options
-from flamefold.io._text.blocks import Block, Record, split_records
+from flamefold.io._reading import Options
+from flamefold.io._text.blocks import Block, Record, read_blocks, split_records
 from flamefold.io._text.header import column_names
 from flamefold.io._text.separator import best_split
 from flamefold.io._text.spelling import is_number, is_word
+
+HEAD_BLOCKS = 4  # the most that the layout is settled from
+# Each column of a block costs time, so a wide table's blocks are longer, up to a limit.
+CHARACTERS_PER_COLUMN, LONGEST_BLOCK = 2**13, 2**24
 
 
 @dataclass(frozen=True)
 class Layout:
     path: Path
+    encoding: str | None
     delimiter: str
     decimal: str
     names: list[str]
@@ -24,22 +30,28 @@ class Layout:
     first_line: int
     notes: tuple[str, ...]
 
+    def blocks(self) -> Iterator[Block]:
+        size = min(CHARACTERS_PER_COLUMN * len(self.names), LONGEST_BLOCK)
+        return read_blocks(self.path, self.encoding, self.first_line, size)
+
     def rows(self, block: Block) -> Iterator[Record]:
-        records = split_records(block.from_line(self.first_line), self.delimiter)
+        records = split_records(block, self.delimiter)
         return (record for record in records if not _is_comment(record, len(self.names)))
 
 
-def settle(path: Path, head: Block, options: Options) -> Layout:
+def settle(path: Path, options: Options) -> Layout:
     """Find the layout, or raise if the first lines allow two."""
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
     if (skipped := options.skip_rows or 0) < 0:
         raise ValueError(f"--skip-rows must be 0 or more, not {skipped}")
-    delimiter, sample, numbers, width, _ = best_split(path, head.from_line(skipped + 1), options)
+    blocks = islice(read_blocks(path, options.encoding, skipped + 1), HEAD_BLOCKS)
+    head = Block(path, skipped + 1, "".join(block.text for block in blocks))
+    delimiter, sample, numbers, width, _ = best_split(head, options)
     records = [record for record in sample if not _is_comment(record, width)]
 
     table = [record.fields for record in records if len(record.fields) == width]
-    kinds = {cell: 1 if cell in numbers else -is_word(cell) for row in table for cell in row}
+    kinds = {cell: _kind(cell, numbers) for row in table for cell in row}
     numeric = [
         index
         for index, cells in enumerate(zip(*table, strict=True))
@@ -68,6 +80,7 @@ def settle(path: Path, head: Block, options: Options) -> Layout:
     ]
     return Layout(
         path,
+        options.encoding,
         delimiter,
         options.decimal or _decimal(path, fractions, delimiter),
         [name or f"X{index + 1}" for index, name in enumerate(names)],
@@ -84,6 +97,13 @@ def _is_comment(record: Record, width: int) -> bool:
         return False
     row = len(record.fields) == width and re.match(r"\s*#[^\s#]", record.text)
     return not (row and any(map(is_number, record.fields)))
+
+
+def _kind(cell: str, numbers: set[str]) -> int:
+    """1 for a number, −1 for a word, and 0 for a missing value."""
+    if cell in numbers:
+        return 1
+    return -1 if is_word(cell) else 0
 
 
 def _holds_numbers(kinds: list[int]) -> bool:

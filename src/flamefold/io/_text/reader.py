@@ -3,34 +3,23 @@
 import math
 import re
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.names import cantera_state
+from flamefold._columns.table import Origin, Table
 from flamefold._core.wording import listing
-from flamefold.io._names import cantera_state
-from flamefold.io._options import Options
-from flamefold.io._table import Origin, Table
-from flamefold.io._text.blocks import Block, read_blocks
-from flamefold.io._text.columns import parse_columns
+from flamefold.io._reading import Options
+from flamefold.io._text.columns import find_line, parse_columns
 from flamefold.io._text.layout import settle
-from flamefold.io._text.separator import MOST_LINES
-
-HEAD_BLOCKS = 8  # the most that the layout is settled from
 
 
 def read_text(path: Path, options: Options) -> list[Table]:
-    blocks, skipped = read_blocks(path, options.encoding), options.skip_rows or 0
-    head: list[Block] = []
-    for block in blocks:
-        head.append(block)
-        enough = len(head) >= HEAD_BLOCKS and head[-HEAD_BLOCKS].line > skipped
-        if enough or block.line > skipped + MOST_LINES:
-            break
-    layout = settle(path, Block(1, b"".join(block.data for block in head)), options)
-    found, mixed, lines = parse_columns(chain(head, blocks), layout, options)
+    layout = settle(path, options)
+    found, mixed, block_rows = parse_columns(layout, options.scratch)
     columns = {
         name: column
         for index, (name, column) in enumerate(zip(layout.names, found, strict=True))
@@ -42,7 +31,7 @@ def read_text(path: Path, options: Options) -> list[Table]:
         columns,
         files=(path,),
         notes=layout.notes,
-        _origins=(Origin(str(path), sum(lines.block_rows), lines),),
+        _origins=(Origin(str(path), sum(block_rows), partial(find_line, layout, block_rows)),),
     )
     row_index = layout.names[0] if 0 in layout.unnamed else None  # as pandas and R write it
     numeric = [name for name in table.numeric if name != row_index]
@@ -53,7 +42,8 @@ def read_text(path: Path, options: Options) -> list[Table]:
     notes = [f"{path}: no values in {listing(empty)}"] if empty else []
     if mixed:
         notes.append(f"{path}: kept as text, though some values are numbers: {listing(mixed)}")
-    state = cantera_state(list(filter({*numeric, *empty}.__contains__, table.names)))
+    usable = {*numeric, *empty}
+    state = cantera_state([name for name in table.names if name in usable])
     return [replace(table, analysed=tuple(state or numeric), notes=(*table.notes, *notes))]
 
 

@@ -1,13 +1,10 @@
 """Choosing the separator that makes the best table of a text's first lines."""
 
-import csv
 import re
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
-from flamefold.io._limits import check_width
-from flamefold.io._options import Options
+from flamefold.io._reading import Options, check_width
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
 from flamefold.io._text.spelling import is_number
 
@@ -27,27 +24,20 @@ class Split(NamedTuple):
     digits: int  # in those lines' numbers; the right separator leaves the most
 
 
-def best_split(path: Path, head: Block, options: Options) -> Split:
+def best_split(head: Block, options: Options) -> Split:
     given = SPOKEN.get(options.delimiter or "", options.delimiter)
     if given is not None and not re.fullmatch(r"[\t !$%&*,/:;<=>?@\\^_`|~]", given):
         raise ValueError(
             f"--delimiter must be one character such as ',' or ';', 'tab' or 'space', not {given!r}"
         )
     choices = [given] if given else [d for d in DELIMITERS if d != options.decimal]
-    present = [d for d in DELIMITERS if d.encode() in head.data] + [BLANKS] * (b"\t" in head.data)
+    present = {delimiter for delimiter in DELIMITERS if delimiter in head.text}
+    if "\t" in present:
+        present.add(BLANKS)
     absent = [delimiter for delimiter in choices if delimiter not in present]
-    try:  # Separators that do not occur split alike, so one stands for all.
-        splits = [_split(path, head, d) for d in choices if d not in absent[1:]]
-    except csv.Error as error:
-        raise unpaired_quote(path, error) from None
+    # Separators that do not occur split alike, so the first stands for all.
+    splits = [_split(head, delimiter) for delimiter in choices if delimiter not in absent[1:]]
     return max(splits, key=lambda split: (split.digits, split.width > 1))
-
-
-def unpaired_quote(path: Path, error: csv.Error) -> ValueError:
-    return ValueError(
-        f"{path}, line {error}: a quoted field does not end properly; close the quote, and "
-        "double any quote within it"
-    )
 
 
 def _sample(head: Block, delimiter: str) -> list[Record]:
@@ -61,9 +51,9 @@ def _sample(head: Block, delimiter: str) -> list[Record]:
     return sample
 
 
-def _split(path: Path, head: Block, delimiter: str) -> Split:
+def _split(head: Block, delimiter: str) -> Split:
     records = _sample(head, delimiter)
-    check_width(max((len(record.fields) for record in records), default=0), path)
+    check_width(max((len(record.fields) for record in records), default=0), head.path)
     numbers = set(filter(is_number, {field for record in records for field in record.fields}))
     rows = [record.fields for record in records if not record.commented]
     if all(map(numbers.isdisjoint, rows)):

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flamefold.io._convert import text_array
+from flamefold._columns.convert import text_array
 from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, UNGUARD, formatted, number
 
 INTEGER = "[-+]?(?:0|[1-9][0-9]*)"
@@ -27,7 +26,10 @@ PROBE = 64  # fields that are tried first, since Arrow is slow to fail on many
 
 
 class NotANumber(Exception):
-    """A field that is not a number, among numbers. Its arguments: its index, and its text."""
+    """A field that is not a number, among numbers."""
+
+    def __init__(self, index: int, field: str) -> None:
+        self.index, self.field = index, field
 
 
 def settle_type(
@@ -59,7 +61,7 @@ def settle_type(
             floats.extend(map(keep, map(partial(parse_floats, decimal=decimal), pieces)))
             return floats, False
         except NotANumber as error:
-            fault = NotANumber(sum(map(len, floats)) + error.args[0], error.args[1])
+            fault = NotANumber(sum(map(len, floats)) + error.index, error.field)
     numbers = words = 0
     for piece in pieces:
         texts, counts = piece.value_counts().flatten()
@@ -68,12 +70,16 @@ def settle_type(
         words += pc.sum(counts.filter(pc.invert(found))).as_py() or 0
     if fault and numbers >= words:
         raise fault
-    return [keep(_unguarded(piece)) for piece in pieces], numbers > 0
+    return [keep(_as_text(piece)) for piece in pieces], numbers > 0
 
 
 def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
     """Fields as float64, correctly rounded. Each attempt is slower, and allows more spellings."""
-    spelled = fields if decimal == "." else _with_marks_swapped(fields)
+    if fields.type == pa.float64():
+        return fields
+    spelled = fields
+    if decimal == ",":  # A point then spoils the number.
+        spelled = pc.replace_substring(pc.replace_substring(fields, ".", "?"), ",", ".")
     if (floats := _as_floats(spelled)) is not None:
         return floats
     if (floats := _as_floats(spelled := _present(spelled))) is not None:
@@ -87,16 +93,6 @@ def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
         return floats
     # Fortran leaves out the letter before an exponent of three digits.
     return pc.replace_substring_regex(spelled, "([0-9])([-+])", r"\1e\2").cast(pa.float64())
-
-
-def _with_marks_swapped(fields: pa.Array) -> pa.Array:
-    """Commas for points and points for commas, whose codes differ in the bit for 2."""
-    valid, offsets, data = fields.buffers()
-    chars = np.frombuffer(data or b"", np.uint8)
-    swapped = pa.py_buffer(chars ^ ((chars | 2) == ord(".")) * np.uint8(2))
-    return pa.Array.from_buffers(
-        fields.type, len(fields), [valid, offsets, swapped], -1, fields.offset
-    )
 
 
 def _as_floats(fields: pa.Array) -> pa.Array | None:
@@ -114,9 +110,12 @@ def _plain_integers(fields: pa.Array) -> pa.Array:
     return integers
 
 
-def _unguarded(fields: pa.Array) -> pa.Array:
-    guarded = pc.starts_with(fields, "'").true_count
-    return pc.replace_substring_regex(fields, *UNGUARD) if guarded else fields
+def _as_text(fields: pa.Array) -> pa.Array:
+    """The fields without their guarding apostrophes, and null where empty."""
+    if pc.starts_with(fields, "'").true_count:
+        fields = pc.replace_substring_regex(fields, *UNGUARD)
+    is_filled = pc.binary_length(fields).cast(pa.bool_())
+    return pc.if_else(is_filled, fields, pa.nulls(len(fields), fields.type))
 
 
 def _present_head(fields: pa.Array) -> pa.Array:

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.convert import workable
 from flamefold._engine import count_labels
 from flamefold.tables._frames.frame import CODES, Kind
-
-#: Arrow has no `take` for its view types.
-WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def _is_missing(value: Any) -> bool:
@@ -74,9 +72,9 @@ class Encoded(NamedTuple):
         codes.update((value, code) for code, value in enumerate(added, len(known)))
         choices = np.array([codes[value] for value in values], CODES)
         places = np.where(gaps, choices[picks], self.places)
-        type = None if all(map(_is_missing, known)) else self.dictionary.type
+        type = None if all(map(_is_missing, known)) else workable(self.dictionary.type)
         if self.is_categorical:
             return pa.DictionaryArray.from_arrays(
                 places, pa.array(known + added, type), ordered=ordered
             )
-        return pa.array(known + added, WITHOUT_VIEWS.get(type, type)).take(places)
+        return pa.array(known + added, type).take(places)

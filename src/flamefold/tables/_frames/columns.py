@@ -17,6 +17,7 @@ _KINDS: dict[type, Kind] = {
     nw.Int64: Kind.NUMERIC,
     nw.String: Kind.CATEGORICAL,
 }
+_BEYOND_ARROW = (nw.Int128, nw.UInt128)
 
 
 class Columns:
@@ -90,10 +91,7 @@ class Columns:
             return native
         if library.is_polars() and self.types[name] is nw.Object:
             raise ValueError(f"Column {name!r} holds Python objects.")
-        if library.is_polars() and self.types[name] in (
-            nw.Int128,
-            nw.UInt128,
-        ):  # Arrow has neither.
+        if library.is_polars() and self.types[name] in _BEYOND_ARROW:
             narrow = native.cast(library.to_native_namespace().Int64, strict=False)
             if narrow.null_count() > native.null_count():
                 raise ValueError(f"Column {name!r} has levels that do not fit in 64 bits.")

@@ -1,16 +1,14 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._engine import FIRST_ROW, Rows, in_parallel
+from flamefold._engine import Rows, in_parallel
 from flamefold._summaries.categories import look_up
-from flamefold._summaries.moments import Moments
 from flamefold._summaries.present import present_quantiles
 from flamefold.tables._frames.arrow import Encoded
 from flamefold.tables._frames.columns import Columns
@@ -54,26 +52,12 @@ class DataFrame(Editable):
     def matrix(self, names: Sequence[str]) -> Rows:
         return self._numbers.matrix(names)
 
-    def _moments(self, group: Sequence[str]) -> Moments:
-        apart = self._numbers.apart(group)
-        return apart.moments() if apart else super()._moments(group)
-
     def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
-        if not self._numbers.apart(group):
+        """Columns that do not lie side by side are quicker to take one at a time."""
+        if isinstance(self.matrix(group).data, np.ndarray):
             return super()._quantiles(group, shares)
-        return list(
-            in_parallel(lambda name: present_quantiles(self.matrix([name]), shares)[0], group)
-        )
-
-    def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
-        if apart := self._numbers.apart(group):
-            out = self._room(len(group), apart.dtype)
-            with suppress(ValueError):  # The plain way names the place of a fault.
-                given = FIRST_ROW, function, settings
-                return apart.leader.map(
-                    apart.map, *given, row=(len(group),), dtype=apart.dtype, out=out
-                )
-        return super()._mapped(group, function, settings)
+        found = in_parallel(lambda name: present_quantiles(self.matrix([name]), shares), group)
+        return [quantiles for [quantiles] in found]
 
     def _encoded(self, name: str) -> Encoded:
         if name not in self._encodings:

@@ -73,10 +73,7 @@ class Frame(ABC):
 
     def moments(self, names: Sequence[str]) -> Moments:
         """A summary of the values present in each of some numerical columns."""
-        return Moments.side_by_side(list(map(self._moments, self.groups(names))))
-
-    def _moments(self, group: Sequence[str]) -> Moments:
-        return present_moments(self.matrix(group))
+        return Moments.side_by_side([present_moments(self.matrix(g)) for g in self.groups(names)])
 
     def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
         """Linear quantiles of the values present in each numerical column, if there are any."""
@@ -106,14 +103,9 @@ class Editable(Frame):
         self, rows: Rows, function: Callable[..., Any], *arguments: Any, width: int, dtype: Any
     ) -> list[Computed]:
         """The columns that a map of the rows makes."""
-        result = self._result(rows, function, arguments, width, np.dtype(dtype))
+        out = self._room(width, np.dtype(dtype))
+        result = rows.map(function, *arguments, row=(width,), dtype=dtype, out=out)
         return [Computed(result, place) for place in range(width)]
-
-    def _result(
-        self, rows: Rows, function: Any, arguments: Any, width: int, dtype: np.dtype
-    ) -> Rows:
-        out = self._room(width, dtype)
-        return rows.map(function, *arguments, row=(width,), dtype=dtype, out=out)
 
     def _room(self, width: int, dtype: np.dtype) -> np.ndarray | None:
         """Where computed columns go, unless the engine is to choose."""
@@ -126,16 +118,12 @@ class Editable(Frame):
         made = {}
         for group in self.groups(list(settings)):
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
-            result = self._mapped(group, function, vectors)
-            for j, name in enumerate(group):
-                made[name] = Computed(
-                    result, j, function is not fill_missing and self.has_nulls(name)
-                )
+            rows = self.matrix(group)
+            columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
+            for name, column in zip(group, columns, strict=True):
+                nullable = function is not fill_missing and self.has_nulls(name)
+                made[name] = column._replace(nullable=nullable)
         return made
-
-    def _mapped(self, group: Sequence[str], function: Any, settings: np.ndarray) -> Rows:
-        rows = self.matrix(group)
-        return self._result(rows, function, settings, rows.width, rows.dtype)
 
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""

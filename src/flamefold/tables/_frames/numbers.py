@@ -1,27 +1,25 @@
 """Reading the numerical columns of a pandas, Polars or PyArrow table with few copies."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from flamefold._core import settings
-from flamefold._engine import Rows
-from flamefold.tables._frames.apart import Apart
+from flamefold._columns.convert import DTYPES
+from flamefold._columns.matrix import Matrix
+from flamefold._engine import Kernel, Rows
 from flamefold.tables._frames.columns import Columns
 from flamefold.tables._frames.frame import Kind
 
-SHORT = 2**16  # With fewer rows, copying columns side by side is quicker than visiting each.
+SHORT = 2**16  # With fewer rows, columns are copied side by side once, and not block by block.
 
-_PLAIN = {
-    nw.Float32,
-    nw.Float64,
-    *(getattr(nw, f"{u}Int{8 << i}") for u in ("", "U") for i in range(4)),
-}
+_PLAIN = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
+_PLAIN |= {nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64}
+_fill_nulls = Kernel("fill_nulls")
 
 
 class AnyRows(Rows):
@@ -31,87 +29,81 @@ class AnyRows(Rows):
         return super().each(*arguments, **options) if len(self) else iter(())
 
 
-@dataclass(frozen=True)
-class _Stacked:
-    """Vectors as a matrix for `Rows`. Each block is copied side by side when it is needed."""
+class _Vector(NamedTuple):
+    """A column where its library keeps it."""
 
-    vectors: list[np.ndarray]
-    dtype: np.dtype
-    ndim = 2
+    values: np.ndarray
+    valid: np.ndarray | None = None  # Arrow's bitmap of the values that are not null
+    first_bit: int = 0
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.vectors[0]), len(self.vectors)
+    @staticmethod
+    def with_nulls(column: Any) -> "_Vector":
+        if isinstance(column, pa.ChunkedArray):
+            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        (bitmap, data), first = column.buffers(), column.offset
+        values = np.frombuffer(data, DTYPES[column.type.id], first + len(column))[first:]
+        return _Vector(values, np.frombuffer(bitmap, np.uint8), first)
 
-    def __getitem__(self, index: tuple[slice, Any]) -> np.ndarray:
-        rows, column = index
-        if column is ...:
-            return np.array([vector[rows] for vector in self.vectors], self.dtype).T
-        return self.vectors[column][rows]
+
+def _side_by_side(
+    vectors: Mapping[str, _Vector], dtype: np.dtype, names: list[str], start: int, stop: int
+) -> np.ndarray:
+    block = np.empty((len(names), stop - start), dtype)
+    for out, name in zip(block, names, strict=True):
+        values, valid, first_bit = vectors[name]
+        if valid is None:
+            out[:] = values[start:stop]
+        else:
+            _fill_nulls(np.asarray(values[start:stop], dtype), out, valid, first_bit + start)
+    return block.T
 
 
 class Numbers:
     def __init__(self, columns: Columns) -> None:
         self._columns, self._length = columns, columns.length
-        self._vectors: dict[str, np.ndarray] = {}
+        self._vectors: dict[str, _Vector] = {}
         self._wholes: dict[tuple[str, ...], np.ndarray | None] = {}
-        self._aparts: dict[tuple[str, ...], Apart] = {}
 
-    def _vector(self, name: str) -> np.ndarray:
-        """A column with NaN for its nulls."""
-        if name not in self._vectors:
-            series = self._columns.series(name)
-            if self._columns.types[name] in _PLAIN or series.dtype.is_float():
-                self._vectors[name] = series.to_numpy()
-            elif self._columns.kinds[name] is Kind.NUMERIC:
-                self._vectors[name] = self._columns.as_floats(name)
-            elif series.null_count() == self._length:
-                self._vectors[name] = np.full(self._length, np.nan)
-            else:
-                raise ValueError(f"Column {name!r} must hold numbers, not {series.dtype}.")
-        return self._vectors[name]
+    def _find_vector(self, name: str) -> _Vector:
+        series, is_plain = self._columns.series(name), self._columns.types[name] in _PLAIN
+        if is_plain and self._columns.has_nulls(name):
+            return _Vector.with_nulls(self._columns.arrow(name))
+        if is_plain or series.dtype.is_float():
+            return _Vector(series.to_numpy())
+        if self._columns.kinds[name] is Kind.NUMERIC:
+            return _Vector(self._columns.as_floats(name))
+        if series.null_count() == self._length:
+            return _Vector(np.full(self._length, np.nan))
+        raise ValueError(f"Column {name!r} must hold numbers, not {series.dtype}.")
 
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
         """Runs of columns of one type."""
         return [list(run) for _, run in groupby(names, self._columns.types.get)]
 
-    def _float_type(self, names: Sequence[str]) -> np.dtype | None:
-        """What to compute in, if the columns are of one type that NumPy has."""
-        types = set(map(self._columns.types.get, names))
-        if len(types) == 1 and types <= _PLAIN:
-            return np.dtype(np.float32 if nw.Float32 in types else np.float64)
-        return None
-
-    def _whole(self, names: Sequence[str]) -> np.ndarray | None:
+    def _find_whole(self, names: Sequence[str]) -> np.ndarray | None:
         """Several columns of one type as an array, if they are short or pandas keeps them so."""
-        if (key := tuple(names)) not in self._wholes and len(names) > 1 and self._float_type(names):
-            read = self._columns.side_by_side if self._length < SHORT else self._columns.in_place
-            self._wholes[key] = read(names)
-        return self._wholes.get(key)
-
-    def apart(self, names: Sequence[str]) -> Apart | None:
-        """Long columns of one type that are no array, unless a GPU is to work on them."""
-        if self._length < SHORT or settings.backend() == "gpu" or self._whole(names) is not None:
+        types = set(map(self._columns.types.get, names))
+        if len(names) == 1 or len(types) > 1 or not types <= _PLAIN:
             return None
-        if (key := tuple(names)) not in self._aparts and (dtype := self._float_type(names)):
-            if self._columns.table.implementation.is_pandas_like():
-                self._aparts[key] = Apart([(self._vector(name), None) for name in names], dtype)
-            else:
-                self._aparts[key] = Apart.of_arrow(
-                    pa.table(self._columns.only(names).to_native()), dtype
-                )
-        return self._aparts.get(key)
+        read = self._columns.side_by_side if self._length < SHORT else self._columns.in_place
+        return read(names)
 
     def matrix(self, names: Sequence[str]) -> Rows:
-        if (whole := self._whole(names)) is not None:
-            return AnyRows(whole, np.dtype(self._float_type(names)), names=names)
-        vectors = [self._vector(name) for name in names]
+        if (key := tuple(names)) not in self._wholes:
+            self._wholes[key] = self._find_whole(names)
+        if (whole := self._wholes[key]) is not None:
+            single = self._columns.types[names[0]] is nw.Float32
+            return AnyRows(whole, np.dtype(np.float32 if single else np.float64), names=names)
+        self._vectors |= {n: self._find_vector(n) for n in names if n not in self._vectors}
+        vectors = {name: self._vectors[name] for name in names}
         single = all(
-            vector.itemsize <= 4 and not self._columns.is_integer(name)
-            for name, vector in zip(names, vectors, strict=True)
+            vector.values.itemsize <= 4 and not self._columns.is_integer(name)
+            for name, vector in vectors.items()
         )
         dtype = np.dtype(np.float32 if single else np.float64)
-        if len(names) == 1:
-            return AnyRows(vectors[0][:, None], dtype, f"Column {names[0]!r}")
-        stacked = _Stacked(vectors, dtype)
-        return AnyRows(stacked[:, ...] if self._length < SHORT else stacked, dtype, names=names)
+        matrix = Matrix(partial(_side_by_side, vectors, dtype), self._length, names, dtype)
+        if len(names) > 1:
+            return AnyRows(matrix[:] if self._length < SHORT else matrix, dtype, names=names)
+        [(values, valid, _)] = vectors.values()
+        data = values[:, None] if valid is None else matrix[:]
+        return AnyRows(data, dtype, f"Column {names[0]!r}")

@@ -33,6 +33,8 @@ def value_type(type: pa.DataType) -> pa.DataType:
 
 def workable(type: pa.DataType) -> pa.DataType:
     """Arrow can neither pick rows of its view types nor fill their gaps."""
+    if pa.types.is_dictionary(type):
+        return pa.dictionary(type.index_type, workable(type.value_type), type.ordered)
     if pa.types.is_string_view(type):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(type) else type

@@ -1,17 +1,16 @@
 """Several tables as one data set."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from flamefold._columns.combined import stacked
+from flamefold._columns.convert import value_type
+from flamefold._columns.names import unused
+from flamefold._columns.stores import constant
+from flamefold._columns.table import Table
 from flamefold._core.wording import listing
-from flamefold.io._convert import value_type
-from flamefold.io._names import unused
-from flamefold.io._stacked import stacked
-from flamefold.io._stores import constant
-from flamefold.io._table import Table
 
 
 def stack(tables: Sequence[Table]) -> Table:
@@ -42,8 +41,7 @@ def stack(tables: Sequence[Table]) -> Table:
 
 def with_source(table: Table) -> Table:
     """Add a column that names the table's origin in every row."""
-    source = {unused("source", table.names): constant(_label(table), len(table))}
-    return replace(table, _columns={**table._columns, **source})
+    return table._with({unused("source", table.names): constant(_label(table), len(table))})
 
 
 def _label(table: Table) -> str:

@@ -1,13 +1,22 @@
-"""One-line messages for files that cannot be read."""
+"""What the readers share: their options, their limits, and errors for damaged files."""
 
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from errno import EINVAL
 from pathlib import Path
 
 import pyarrow as pa
+
+from flamefold._columns.scratch import Scratch
+
+# Sizes far beyond real use, past which an input is refused before it fills the memory or the disk.
+MOST_COLUMNS = 100_000
+LONGEST_LINE = 16_000_000  # characters
+MOST_UNPACKED = 100 * 10**9  # bytes in the compressed arrays of one .npz
+SWAPPED = "if rows and columns are swapped, save the transpose"
 
 DECODING_ERRORS = (
     OSError,
@@ -18,6 +27,25 @@ DECODING_ERRORS = (
     zlib.error,
     pa.ArrowException,
 )
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `read` tells each format's reader."""
+
+    scratch: Scratch
+    names: tuple[str, ...] | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    skip_rows: int | None = None
+    encoding: str | None = None
+
+
+def check_width(width: int, place: object) -> None:
+    if width > MOST_COLUMNS:
+        raise ValueError(
+            f"{place}: has {width:,} columns, over the limit of {MOST_COLUMNS:,}; {SWAPPED}"
+        )
 
 
 @contextmanager

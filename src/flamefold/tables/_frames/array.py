@@ -44,7 +44,7 @@ def _as_numbers(levels: Sequence[Any]) -> np.ndarray:
     return np.array([level if isinstance(level, Real) else np.nan for level in levels], np.float64)
 
 
-class Matrix(Editable):
+class ArrayFrame(Editable):
     """Its columns are x0, x1, … unless they are given other names."""
 
     named = False

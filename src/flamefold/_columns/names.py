@@ -30,7 +30,9 @@ def _matches(pattern: str, names: Collection[str]) -> list[str]:
         if literal in names:
             return [literal]
     wild = pattern.strip().replace("[", "[[]")
-    return [name for name in names if fnmatch.fnmatchcase(name, wild)] if {*"*?"} & {*wild} else []
+    if "*" not in wild and "?" not in wild:
+        return []
+    return [name for name in names if fnmatch.fnmatchcase(name, wild)]
 
 
 def _match(pattern: str, names: Collection[str]) -> list[str]:
@@ -74,3 +76,7 @@ def cantera_state(names: Sequence[str]) -> list[str]:
         return []
     mass, mole = ([name for name in names if name.startswith(basis)] for basis in ("Y_", "X_"))
     return ["T", *(mass or mole)] if mass or mole else []
+
+
+def analysed_by_default(numeric: Sequence[str]) -> tuple[str, ...]:
+    return tuple(cantera_state(numeric) or numeric)

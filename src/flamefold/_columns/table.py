@@ -2,26 +2,36 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, arrow_type, is_matrix_type, is_numeric, to_numpy, workable
-from flamefold.io._matrix import Matrix, as_matrix
-from flamefold.io._names import select, unknown
-from flamefold.io._stores import (
+from flamefold._columns.combined import RowSubset
+from flamefold._columns.convert import (
+    Array,
+    arrow_type,
+    is_matrix_type,
+    is_numeric,
+    to_numpy,
+    workable,
+)
+from flamefold._columns.matrix import Matrix
+from flamefold._columns.names import select, unknown
+from flamefold._columns.stores import (
     ArrayStore,
     ArrowStore,
     Column,
     Lazy,
-    Store,
     read_columns,
+    read_matrix,
     view_columns,
 )
-from flamefold.io._taken import Sliced, Taken
+from flamefold._core.wording import first_few
 
+BATCH_VALUES = 2**21
 Names = str | Iterable[str]
 
 
@@ -52,7 +62,7 @@ class Table:
     notes: tuple[str, ...] = ()
     _origins: tuple[Origin, ...] = ()
     source: str | None = None
-    _takes: tuple[Array | range, ...] = ()  # the rows of each `take` or `slice`, latest first
+    _subsets: tuple[Array | range, ...] = ()  # the rows of each `take` or `slice`, latest first
 
     @staticmethod
     def from_columns(columns: Mapping[str, Any]) -> "Table":
@@ -70,7 +80,37 @@ class Table:
         return name in self._columns
 
     def __repr__(self) -> str:
-        return f"<Table of {len(self)} rows: {', '.join(self.names)}>"
+        columns = first_few(f"{field.name} ({field.type})" for field in self.schema)
+        size = f"{len(self):,} rows and {len(self.names):,} columns"
+        return f"<Table of {size}, {len(self.analysed):,} of them analysed: {columns}>"
+
+    def __array__(self, dtype: None = None, copy: bool | None = None) -> Array:
+        """NumPy and pandas would otherwise take the table for a list of its names."""
+        raise TypeError(
+            "a Table is not an array; use table.to_pandas() for a data frame, or table.matrix() "
+            "for its numbers"
+        )
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Arrow's stream protocol, through which other libraries read a batch at a time."""
+        step = max(BATCH_VALUES // max(len(self.names), 1), 1)
+        batches = (self.batch(start, start + step) for start in range(0, len(self), step))
+        reader = pa.RecordBatchReader.from_batches(self.schema, batches)
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def to_arrow(self) -> pa.Table:
+        """All columns as a `pyarrow.Table`, which shares their memory where it can."""
+        return pa.RecordBatchReader.from_stream(self).read_all()
+
+    def to_pandas(self) -> Any:
+        """All columns as a pandas data frame."""
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> Any:
+        """All columns as a Polars data frame."""
+        import polars
+
+        return polars.from_arrow(self.to_arrow())
 
     def __getitem__(self, name: str) -> Array:
         """A whole column, read-only. Missing numbers are NaN, and missing text is None."""
@@ -105,12 +145,18 @@ class Table:
         names = self.select(self.analysed if names is None else names)
         if not names:
             raise ValueError("there is no column to analyse; choose some with --columns")
-        for name, column in zip(names, self._find(names), strict=True):
+        columns = {name: self._columns[name] for name in names}
+        for name, column in columns.items():
             if not is_matrix_type(column.type):
                 raise ValueError(
                     f"column {name!r} holds {column.type}, not numbers; leave it out of --columns"
                 )
-        return as_matrix(self._find(names))
+        single = all(column.type in (pa.float16(), pa.float32()) for column in columns.values())
+        dtype = np.dtype(np.float32 if single else np.float64)
+        view = view_columns(list(columns.values()), 0, len(self))
+        if view is not None and view.dtype == dtype and view.flags.aligned:
+            return view
+        return Matrix(partial(_read_floats, columns, dtype), len(self), names, dtype)
 
     def batch(
         self, start: int = 0, stop: int | None = None, names: Names | None = None
@@ -136,13 +182,11 @@ class Table:
             raise ValueError(f"matrix must have shape {len(self), len(names)}, not {matrix.shape}")
         type = arrow_type(matrix.dtype, "matrix")
         store = ArrayStore(Lazy(_read_only, matrix), (len(self), len(names)), type)
-        columns = dict(zip(names, store.columns(), strict=True))
-        return replace(self, _columns={**self._columns, **columns})
+        return self._with(dict(zip(names, store.columns(), strict=True)))
 
     def slice(self, start: int, stop: int) -> "Table":
         """Only the rows `start:stop`. Nothing is copied."""
-        rows = range(len(self))[start:stop]
-        return self._of_rows(Sliced(list(self._columns.values()), rows), rows)
+        return self._subset(range(len(self))[start:stop])
 
     def take(self, rows: Array) -> "Table":
         """Only the rows with these numbers, which must ascend. Nothing is copied."""
@@ -150,12 +194,12 @@ class Table:
         sound = rows.ndim == 1 and rows.dtype.kind == "i" and (rows[1:] > rows[:-1]).all()
         if not sound or (len(rows) and not 0 <= rows[0] <= rows[-1] < len(self)):
             raise ValueError(f"rows must be ascending whole numbers from 0 to {len(self) - 1}")
-        chosen = rows.astype(np.int64, copy=False)
-        return self._of_rows(Taken(list(self._columns.values()), chosen), chosen)
+        return self._subset(rows.astype(np.int64, copy=False))
 
-    def _of_rows(self, store: Store, rows: Array | range) -> "Table":
+    def _subset(self, rows: Array | range) -> "Table":
+        store = RowSubset(list(self._columns.values()), rows)
         columns = dict(zip(self.names, store.columns(), strict=True))
-        return replace(self, _columns=columns, _takes=(rows, *self._takes))
+        return replace(self, _columns=columns, _subsets=(rows, *self._subsets))
 
     def with_analysed(self, names: Names) -> "Table":
         """The same columns, with other ones to be analysed."""
@@ -176,7 +220,7 @@ class Table:
         """Where a row came from: `"a.npy, row 7"` (counted from 0), or `"a.csv, line 9"`."""
         if not 0 <= row < len(self):
             raise IndexError(f"row {row} is outside a table of {len(self)} rows")
-        for rows in self._takes:
+        for rows in self._subsets:
             row = int(rows[row])
         for label, n_rows, line in self._origins:
             if row < n_rows:
@@ -184,11 +228,20 @@ class Table:
             row -= n_rows
         return f"row {row}"
 
+    def _with(self, columns: Mapping[str, Column]) -> "Table":
+        return replace(self, _columns={**self._columns, **columns})
+
     def _find(self, names: Iterable[str]) -> list[Column]:
         try:
             return [self._columns[name] for name in names]
         except KeyError as error:
             raise unknown(error.args[0], self.names) from None
+
+
+def _read_floats(
+    columns: Mapping[str, Column], dtype: Any, names: list[str], start: int, stop: int
+) -> Array:
+    return read_matrix([columns[name] for name in names], start, stop, dtype)
 
 
 def _read_only(array: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, concatenate, to_arrow
+from flamefold._columns.convert import Array, concatenate, to_arrow, to_numpy
 
 T = TypeVar("T")
 TILE_BYTES = 2**17  # rows are turned into columns in tiles that stay in the cache
@@ -64,6 +64,22 @@ def view_columns(columns: Sequence[Column], start: int, stop: int) -> Array | No
     if any(column.store is not store for column in columns):
         return None
     return store.view([column.position for column in columns], start, stop)
+
+
+def read_matrix(columns: Sequence[Column], start: int, stop: int, dtype: Any) -> Array:
+    """Rows `start:stop` of numeric `columns` side by side, with NaN for missing values."""
+    if (view := view_columns(columns, start, stop)) is not None:
+        return view
+    store, positions = columns[0].store, [column.position for column in columns]
+    around = range(min(positions), max(positions) + 1)
+    if all(column.store is store for column in columns) and len(around) < 2 * len(positions):
+        view = store.view(list(around), start, stop)
+        if view is not None and view.strides[1] == view.itemsize:  # a matrix less a few columns
+            return view.take(np.subtract(positions, around.start), axis=1)
+    block = np.empty((stop - start, len(columns)), dtype, order="F")
+    for index, values in enumerate(read_columns(columns, start, stop)):
+        block[:, index] = to_numpy(values)
+    return block
 
 
 class Lazy(Generic[T]):
@@ -143,16 +159,28 @@ class ArrowStore(Store):
         self._column = column
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
-        return [take_rows(self._column, start, stop)] * len(positions)
+        return [slice_rows(self._column, start, stop)] * len(positions)
 
     def complete(self, position: int) -> bool:
         return not self._column.null_count
 
 
-def take_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
+def slice_rows(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
     if column.num_chunks == 1:
         return column.chunk(0).slice(start, stop - start)
     return concatenate(column.slice(start, stop - start).chunks, column.type)
+
+
+class TextStore(Store):
+    """The columns of a matrix of text, whose values one Arrow array holds row by row."""
+
+    def __init__(self, load: Callable[[], pa.Array], shape: tuple[int, int]) -> None:
+        super().__init__(shape[0], [pa.string()] * shape[1])
+        self._load = load
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        rows = np.arange(start, stop) * len(self.types)
+        return [self._load().take(to_arrow(rows + place)).cast(pa.string()) for place in positions]
 
 
 class Repeated(Store):

@@ -1,12 +1,14 @@
-"""The store whose rows come from several others in turn."""
+"""Stores whose rows are those of other columns: several in turn, or some of one."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from flamefold.io._convert import Array, concatenate
-from flamefold.io._stores import Column, Store, read_columns, view_columns
+from flamefold._columns.convert import Array, concatenate, to_arrow
+from flamefold._columns.stores import Column, Store, read_columns, view_columns
+
+SPAN_VALUES = 2**20  # how much of the source is read at a time, however few of its rows are taken
 
 
 def stacked(parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> list[Column]:
@@ -47,6 +49,38 @@ class _Stacked(Store):
 
     def complete(self, position: int) -> bool:
         return all(part[position].complete for part in self._parts)
+
+
+class RowSubset(Store):
+    """The rows of `columns` whose numbers are in `rows`, which ascend."""
+
+    def __init__(self, columns: Sequence[Column], rows: Array | range) -> None:
+        super().__init__(len(rows), [column.type for column in columns])
+        self._columns, self._rows = columns, rows
+
+    def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
+        columns, wanted = [self._columns[place] for place in positions], self._rows[start:stop]
+        if isinstance(wanted, range):
+            return read_columns(columns, wanted.start, wanted.stop)
+        span, pieces = max(SPAN_VALUES // len(columns), 1024), []
+        while len(wanted):
+            near, wanted = np.split(wanted, [np.searchsorted(wanted, wanted[0] + span)])
+            picks = to_arrow(near - near[0])
+            found = read_columns(columns, int(near[0]), int(near[-1]) + 1)
+            pieces.append([values.take(picks) for values in found])
+        return [
+            concatenate([piece[index] for piece in pieces], column.type)
+            for index, column in enumerate(columns)
+        ]
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        columns, wanted = [self._columns[place] for place in positions], self._rows[start:stop]
+        if isinstance(wanted, range):
+            return view_columns(columns, wanted.start, wanted.stop)
+        return None
+
+    def complete(self, position: int) -> bool:
+        return self._columns[position].complete
 
 
 def _widen(values: pa.Array, type: pa.DataType) -> pa.Array:

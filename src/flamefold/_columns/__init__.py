@@ -1,0 +1,1 @@
+"""Named columns: the `Table`, the stores that hold its values, and a matrix read by slices."""

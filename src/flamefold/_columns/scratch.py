@@ -1,0 +1,59 @@
+"""Room for decoded data: memory while the allowance lasts, then memory-mapped files."""
+
+import threading
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from flamefold._core.scratch import spill
+
+PIECE_BYTES = 32 * 2**20  # how much of a compressed file is decoded at a time
+
+
+class Scratch:
+    """Keeps what was decoded, so that no pass over the data decodes it again."""
+
+    def __init__(self, folder: Path | None, memory: int) -> None:
+        self._folder, self._memory = folder, memory
+        self._left = memory
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scratch, (self._folder, self._memory)
+
+    def _fits(self, size: int) -> bool:
+        """Take `size` bytes from the allowance, if that many are left."""
+        with self._lock:
+            fits = size <= self._left
+            self._left -= size if fits else 0
+            return fits
+
+    def join(self, pieces: Iterable[Any]) -> pa.Buffer:
+        """Some buffers or contiguous arrays, one after the other."""
+        held, buffers = pa.BufferOutputStream(), filter(len, map(pa.py_buffer, pieces))
+        for buffer in buffers:
+            if not self._fits(buffer.size):
+                break
+            held.write(buffer)
+        else:
+            return held.getvalue()
+        everything = chain([held.getvalue(), buffer], buffers)
+        return pa.py_buffer(spill(self._folder, lambda file: file.writelines(everything)))
+
+    def keep(self, table: pa.Table) -> pa.Table:
+        """Return `table` itself, or an equal one that is backed by a file."""
+        if self._fits(table.get_total_buffer_size()):
+            return table
+
+        def write(file: Any) -> None:
+            with pa.ipc.new_stream(file, table.schema) as stream:
+                stream.write_table(table)
+
+        return pa.ipc.open_stream(pa.py_buffer(spill(self._folder, write))).read_all()
+
+    def keep_column(self, values: pa.Array) -> pa.Array:
+        """The same for one column."""
+        return self.keep(pa.Table.from_arrays([values], [""])).column(0).chunk(0)
