@@ -84,7 +84,7 @@ def launches(X):
         patch.object(cuda, "external_stream", int),
         kernels.launching_on(CARD),
     ):
-        kernels.column_sums(block, None, row, row, None)
+        kernels.column_sums(block, None, row, row)
         kernels.crossed_sums(block, weights, row, row)
         kernels.binned_sums(block, labels, None, np.ones((2, width)), row)
         kernels.rescale(block, out, row, row, False)

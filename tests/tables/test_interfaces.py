@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from flamefold import io, tables
-from flamefold.tables._frames import on_disk
+from flamefold.tables._frames import batched
 from libraries import blocks_of
 
 RNG = np.random.default_rng(0)
@@ -75,7 +75,7 @@ def test_batches_give_the_result_of_one_call(step, monkeypatch):
         "ok": pa.array(rng.random(count) < 0.5),
     }
     whole, lazy = clone(step).fit_transform(pa.table(columns)), io.Table.from_columns(columns)
-    monkeypatch.setattr(on_disk, "BATCH_ROWS", 700)
+    monkeypatch.setattr(batched, "BATCH_ROWS", 700)
     with blocks_of(900):
         fitted = clone(step).fit(lazy)
     parts = [fitted.transform_batch(lazy.batch(i, i + 1100), i) for i in range(0, count, 1100)]

@@ -71,8 +71,7 @@ def _column_sums(
         cuda.atomic.add(sums, (copy, 4, column), total)
 
 
-def column_sums(block: Array, weights: Array, origin: Array, unit: Array, valid: None) -> Array:
-    """Arrow's bitmaps stay on the host, so `valid` is None."""
+def column_sums(block: Array, weights: Array, origin: Array, unit: Array) -> Array:
     width, weights = len(origin), or_ones(weights)
     origin, sums = upload(origin), empty_sums(copies_of(1024 * width, 256), width)
     launch_over(_choose_origins, block, width, weights, origin)

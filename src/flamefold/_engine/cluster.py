@@ -12,12 +12,12 @@ import dask.array as da
 import numpy as np
 from dask.layers import ArraySliceDep
 
+from flamefold._columns.matrix import Matrix
 from flamefold._core import settings
 from flamefold._engine.blocks import Blocks
 from flamefold._engine.devices import HOST, Array
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.graphs import delayed_chunks, from_tasks, rechunked, with_known_sizes
-from flamefold._engine.on_disk import OnDisk
 
 Delayed = Any
 FAN_IN = 16  # summaries that one task merges
@@ -101,7 +101,7 @@ def by_chunk(
     lengths = first.chunks[0]
     inputs = [ArraySliceDep((lengths,)), (0,)]
     for place, rows in enumerate(given, 2):
-        data = rows.block(HOST, 0, len(rows)) if isinstance(rows.data, OnDisk) else rows.data
+        data = rows.block(HOST, 0, len(rows)) if isinstance(rows.data, Matrix) else rows.data
         data = data if rows.lazy else da.from_array(data, (lengths, *data.shape[1:]), name=False)
         inputs += [in_row_chunks(data, lengths), (0, place)[: data.ndim]]
     bare = tuple(

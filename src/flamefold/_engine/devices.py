@@ -3,8 +3,6 @@
 import functools
 import importlib
 import math
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +11,7 @@ import numpy as np
 from flamefold._core import settings
 from flamefold._core.errors import BadValues, gpu_error
 from flamefold._core.libraries import is_instance
+from flamefold._core.scratch import empty_on_disk
 from flamefold._core.threads import in_parallel
 from flamefold._engine import transfers
 from flamefold._engine.card import Card
@@ -72,10 +71,7 @@ class Host:
         size, folder = math.prod(shape) * np.dtype(dtype).itemsize, settings.scratch()
         if folder is None or size < SCRATCH_BYTES:
             return np.empty(shape, dtype) if size < 16 * HUGE_PAGE else _on_huge_pages(shape, dtype)
-        with tempfile.TemporaryFile(dir=folder) as file:
-            if hasattr(os, "posix_fallocate"):  # A full disk is then an error, and not a SIGBUS.
-                os.posix_fallocate(file.fileno(), 0, size)
-            return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+        return np.asarray(empty_on_disk(folder, size).view(dtype).reshape(shape))
 
     def put(self, array: Array, places: Array, values: Array) -> None:
         """`array[places] = values`, which the array API lacks."""

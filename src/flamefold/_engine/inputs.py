@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._columns.matrix import by_row_slices, has_row_slices
 from flamefold._core.errors import NotFiniteError, name_place
 from flamefold._core.libraries import is_lazy
 from flamefold._engine.blocks import FIRST_ROW
@@ -13,7 +14,6 @@ from flamefold._engine.callers import adopt
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
 from flamefold._engine.names import are_source_terms, moved_names
-from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import Rows
 
 #: An array of any array-API library, a Dask array, a data frame, nested lists, or a matrix on disk
@@ -48,8 +48,8 @@ def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
         return X
     if hasattr(X, "toarray"):
         raise ValueError(f"{name} must be dense; call its toarray().")
-    if OnDisk.suits(X):
-        return OnDisk(X)
+    if has_row_slices(X):
+        return by_row_slices(X)
     if isinstance(X, list | tuple) and X and np.ma.isMaskedArray(X[0]):
         X = np.ma.stack(X)
     if np.ma.is_masked(X):

@@ -9,13 +9,13 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from flamefold._columns.matrix import Matrix
 from flamefold._core.errors import name_columns
 from flamefold._engine import devices, transfers
 from flamefold._engine.blocks import FIRST_ROW, Blocks
 from flamefold._engine.callers import NUMPY, Caller
 from flamefold._engine.devices import HOST, Array, Function, Host, device_of, numpy_dtype
 from flamefold._engine.dispatch import Place, device_for, place_for
-from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rates import FEW_PASSES, Work
 
 Summary = TypeVar("Summary")
@@ -61,7 +61,7 @@ class Rows(Blocks):
         return rows
 
     def transposed(self) -> "Rows":
-        data = self.on_host() if isinstance(self.data, OnDisk) else self.data
+        data = self.on_host() if isinstance(self.data, Matrix) else self.data
         return replace(self, data=data.T, names=None, flat=False)
 
     def holding(self, array: Array) -> "Rows":

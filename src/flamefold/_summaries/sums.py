@@ -43,7 +43,7 @@ def of_columns(block: Array, weights: Array, unit: np.ndarray) -> Sums:
     """Each column has its own weight: without `weights`, the count of its values other than NaN."""
 
     def about(origin: np.ndarray) -> Sums:
-        return Sums(*_column_sums(block, weights, origin, unit, None))
+        return Sums(*_column_sums(block, weights, origin, unit))
 
     return recentered_if_needed(about, np.full(len(unit), np.nan), unit)
 

@@ -1,18 +1,20 @@
 """A job from its inputs to its folder of results."""
 
+import operator
 import re
 import secrets
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from flamefold import io
+from flamefold._columns.frames import as_table, is_table
+from flamefold._columns.scratch import Scratch
 from flamefold._core import settings
-from flamefold._engine import NotFiniteError, Work, dispatched
-from flamefold.io._scratch import Scratch
+from flamefold._engine import NotFiniteError, Work, dispatched, in_parallel
 from flamefold.jobs import cluster, memory
 from flamefold.jobs.card_data import CardData, belongs_on_card
 from flamefold.jobs.data import Data, LocalData, has_levels
@@ -82,7 +84,9 @@ class Execution:
     def _read(self, folder: Folder) -> io.Table:
         asked = self.request
         with self.progress.stage("reading"):
-            if not isinstance(table := asked.inputs, io.Table):
+            if is_table(asked.inputs):
+                table = as_table(asked.inputs)
+            else:
                 room = min(
                     asked.budget // 4, cluster.DECODED_BYTES if asked.cluster else asked.budget
                 )
@@ -166,17 +170,12 @@ class Execution:
         every = [*job.data.source.names, *names.made.values()]
         columns = [column for column in every if column not in names.omitted]
         analysed = [c for c in names.analysed if names.has(c) and c not in names.omitted]
-        with (
-            self.progress.stage("writing") as advance,
-            warnings.catch_warnings(),
-            ThreadPoolExecutor(1) as pool,
-        ):
+        with self.progress.stage("writing") as advance, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            picture = manifold.gather(job)  # Workers would come to it only after writing.
-            drawing = picture and pool.submit(picture.draw, folder.new / FIGURE)
-            job.data.write(columns, analysed, path, advance)
-            if drawing:
-                drawing.result()
+            tasks = [partial(job.data.write, columns, analysed, path, advance)]
+            if picture := manifold.gather(job):  # Workers would come to it only after writing.
+                tasks.append(partial(picture.draw, folder.new / FIGURE))
+            list(in_parallel(operator.call, tasks))
         return columns
 
     def _record(self, table: io.Table, data: Data, steps: list[dict[str, Any]]) -> Summary:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.convert import text_array
 from flamefold._engine import (
     Array,
     NotFiniteError,
@@ -22,7 +23,6 @@ from flamefold._engine.callers import IN_PLACE
 from flamefold._summaries.labels import label_counts
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.sums import WIDE
-from flamefold.io._convert import text_array
 from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names
 

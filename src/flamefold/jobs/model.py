@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import storage
-from flamefold.io._names import numbered
+from flamefold._columns.names import numbered
 from flamefold.jobs.job import State
 from flamefold.jobs.names import Start
 from flamefold.jobs.options import within

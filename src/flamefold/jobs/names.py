@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from flamefold._columns.convert import is_matrix_type
+from flamefold._columns.names import select, split_patterns
 from flamefold._core.wording import listing, nearest
-from flamefold.io._convert import is_matrix_type
-from flamefold.io._names import select, split_patterns
 
 
 class Start(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from flamefold._core.wording import nearest
 from flamefold._engine import Work
-from flamefold.io._limits import SWAPPED
+from flamefold.io._reading import SWAPPED
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import some_columns, whole, within
 from flamefold.jobs.registry import Options, Step

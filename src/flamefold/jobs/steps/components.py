@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
+from flamefold._columns.names import numbered
 from flamefold._core.wording import listing
 from flamefold._engine import warn
-from flamefold.io._names import numbered
 from flamefold.jobs.job import Job, State
 from flamefold.jobs.memory import components_bytes
 from flamefold.jobs.names import Names

@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from flamefold.io._convert import is_numeric, value_type
-from flamefold.io._names import numbered
+from flamefold._columns.convert import is_numeric, value_type
+from flamefold._columns.names import numbered
 from flamefold.jobs import options as kinds
 from flamefold.jobs.data import SPARE, is_text
 from flamefold.jobs.job import Job
@@ -18,7 +18,7 @@ from flamefold.jobs.names import Names
 from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
 from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
 from flamefold.jobs.steps.components import count_or_share, most_components
-from flamefold.jobs.steps.table_batches import FittingTable, made_columns, result_schema
+from flamefold.jobs.steps.table_batches import fitting_frame, made_columns, result_schema
 
 #: Each one's prefix for the columns that it changes without renaming them, and its purpose.
 KINDS = {
@@ -129,7 +129,7 @@ def _transform(
         )
     if "seed" in options:
         options["seed"] = job.seed(options["seed"])
-    table = FittingTable(job.data, known, "target" in options)
+    table = fitting_frame(job.data, known, "target" in options)
     held = {name: _content(job.data.types[column]) for name, column in known.items()}
     state = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table), "held": held})
     fitted = state["fit"]
