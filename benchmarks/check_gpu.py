@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 REPORT = Path("flamefold-gpu-report.txt")
 SECONDS = 470  # for everything
 GRACE = 8  # for a part that ran out of time, to say what it has found
+OUTCOMES = {0: "passed", 5: "skipped"}  # by exit status; pytest gives 5 if it ran nothing
 
 #: What each optional package is needed for.
 OPTIONAL = {
@@ -62,7 +63,7 @@ def run(arguments, seconds):
     )
     try:
         output = process.communicate(timeout=seconds)[0]
-        return ("FAILED" if process.returncode else "passed"), output
+        return OUTCOMES.get(process.returncode, "FAILED"), output
     except subprocess.TimeoutExpired:
         return "OUT OF TIME", stopped(process)
     except KeyboardInterrupt:

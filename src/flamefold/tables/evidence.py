@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, count_labels, integer, namespace
+from flamefold._engine import Array, BadValues, Rows, count_labels, integer, namespace
 from flamefold._summaries.bins import assign_bins
 from flamefold._summaries.categories import look_up
 from flamefold.tables._base import (
@@ -25,7 +25,9 @@ MOST_BINS = 100_000
 
 def _assign(column: Array, out: Array, borders: np.ndarray) -> None:
     """The outer bins are endless, so that only NaN lies outside them."""
-    if not assign_bins(column, out, np.concatenate([[-np.inf], borders, [np.inf]])):
+    try:
+        assign_bins(column, out, np.concatenate([[-np.inf], borders, [np.inf]]))
+    except BadValues:
         out[...] = namespace(out).where(out < 0, len(borders) + 1, out)
 
 
