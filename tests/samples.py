@@ -1,7 +1,8 @@
 """Seeded data for tests."""
 
+from importlib.util import find_spec
+
 import numpy as np
-from hypothesis import strategies as st
 
 
 def correlated(rows, width, seed=0):
@@ -11,4 +12,7 @@ def correlated(rows, width, seed=0):
     return rng.gamma(2.0, size=(rows, width)) @ mixing * rng.uniform(0.5, 20, width)
 
 
-matrices = st.builds(correlated, st.integers(20, 300), st.integers(1, 7), st.integers(0, 2**32))
+if find_spec("hypothesis"):  # `make check-gpu` does without it.
+    from hypothesis import strategies as st
+
+    matrices = st.builds(correlated, st.integers(20, 300), st.integers(1, 7), st.integers(0, 2**32))
