@@ -216,6 +216,20 @@ def test_canteras_state_is_analysed(load):
     assert load("T,D,Y_H2,Y_O2\n300,1.5,,0.5\n").analysed == ("T", "Y_H2", "Y_O2")
 
 
+@pytest.mark.parametrize("comment", ["", "# read line by line\n"])
+@pytest.mark.parametrize("piece", ["ab, ", 'a "b"\n'])
+def test_a_very_long_quoted_field(load, piece, comment):
+    note = piece * 300_000 + "end"  # longer than a block, and than `csv` allows by default
+    quoted = note.replace('"', '""')
+    table = load(f'T,note\n1.5,"{quoted}"\n{comment}2.5,short\n')
+    assert values(table) == {"T": [1.5, 2.5], "note": [note, "short"]}
+
+
+def test_the_first_fault_is_named_whichever_column_it_is_in(load):
+    with pytest.raises(ValueError, match="line 5: 'x' in column 'Y_H2'"):
+        load(CLEAN + "1.5,x,4\ny,0.5,5\n")
+
+
 def test_compressed_text(tmp_path):
     path = tmp_path / "flame.csv.gz"
     path.write_bytes(gzip.compress(CLEAN.encode()))

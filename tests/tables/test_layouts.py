@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from flamefold import tables
-from flamefold.tables._frames import numbers
+from flamefold.tables._frames import dataframe
 from libraries import blocks_of
 
 STEPS = [
@@ -76,7 +76,7 @@ def test_every_layout(layout, dtype, short):
     X = with_gaps(203, 18, dtype)
     for step in STEPS:
         expected = step.fit_transform(X)
-        with patch.object(numbers, "SHORT", short), blocks_of(37):
+        with patch.object(dataframe, "SHORT", short), blocks_of(37):
             result = values(step.fit_transform(LAYOUTS[layout](X)))
         assert result.dtype == dtype
         assert_allclose(result, expected, atol=1e4 * np.finfo(dtype).eps, rtol=0)
@@ -88,7 +88,7 @@ def test_every_layout(layout, dtype, short):
 )
 def test_integers_with_nulls(type, short):
     X = pl.DataFrame({"a": [1, None, 3, 5], "b": [7, 9, None, 8]}).cast(type)
-    with patch.object(numbers, "SHORT", short):
+    with patch.object(dataframe, "SHORT", short):
         assert tables.Normalize().fit_transform(X).rows() == [
             (0, 0),
             (None, 1),
@@ -103,7 +103,7 @@ def test_integers_with_nulls(type, short):
 
 @pytest.mark.parametrize("layout", ["one pandas block", "Polars"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_results_that_bypass_the_cache(layout, dtype):
+def test_columns_long_enough_to_be_a_task_each(layout, dtype):
     X = with_gaps(2**20 + 77, 2, dtype)
     table, mean = LAYOUTS[layout](X), np.nanmean(X, axis=0, dtype=np.float64)
     filled = values(tables.ReplaceMissing().fit_transform(table))
@@ -133,7 +133,7 @@ def test_a_wide_pandas_result_keeps_a_repeated_index_and_any_labels():
 def test_an_infinity_is_named_and_not_the_gap_before_it(short):
     fitted = tables.AutoTransform().fit(pl.DataFrame({"a": [1.0, 2], "b": [3.0, 5]}))
     with (
-        patch.object(numbers, "SHORT", short),
+        patch.object(dataframe, "SHORT", short),
         pytest.raises(ValueError, match=r"inf at row 1.*'b'"),
     ):
         fitted.transform(pl.DataFrame({"a": [None, 2.0], "b": [3, np.inf]}, strict=False))
@@ -145,7 +145,10 @@ def test_each_unfit_column_is_judged_on_its_own(layout, short):
     X = with_gaps(600, 4)
     X[:, 1], X[:, 2] = np.arange(600) % 3, np.nan
     table = LAYOUTS.get(layout, lambda X: pl.DataFrame(arrow(X)).cast(pl.Decimal(9, 3)))(X)
-    with patch.object(numbers, "SHORT", short), pytest.warns(UserWarning, match="x[12]") as caught:
+    with (
+        patch.object(dataframe, "SHORT", short),
+        pytest.warns(UserWarning, match="x[12]") as caught,
+    ):
         fitted = tables.ClipOutliers().fit(table)
     assert ["fewer than" in str(warning.message) for warning in caught] == [True, False]
     assert_allclose(list(fitted.upper_.values()), np.nanquantile(X[:, [0, 3]], 0.95, axis=0))
@@ -156,7 +159,7 @@ def test_each_unfit_column_is_judged_on_its_own(layout, short):
 def test_a_wide_table_with_odd_names_and_without_rows(library, short):
     names = ["", "*", "^x.*$", *(f"x{j}" for j in range(20))]
     X = library({"s": ["a", "b"], **{name: [0.0, 2.0 + j] for j, name in enumerate(names)}})
-    with patch.object(numbers, "SHORT", short):
+    with patch.object(dataframe, "SHORT", short):
         fitted = tables.Normalize().fit(X)
         for rows in (2, 0):
             result = pa.table(fitted.transform(X[:rows])).to_pydict()

@@ -4,8 +4,6 @@ import numpy as np
 
 from flamefold_kernels.compiling import Array, cpu_kernel, inline
 from flamefold_kernels.cpu.mapping import Settings, by_column
-from flamefold_kernels.cpu.memory import load_across, store_across
-from flamefold_kernels.cpu.simd import LANES, where_set
 
 
 @inline
@@ -64,12 +62,16 @@ def fill_missing(block: Array, out: Array, fills: Array) -> None:
 
 @cpu_kernel
 def fill_nulls(values: Array, out: Array, valid: Array, first_bit: int) -> None:
-    """Copy a vector, with NaN where Arrow's bitmap has a 0. `out` must be contiguous."""
-    for row in range(0, len(values), LANES):
-        place, bits = first_bit + row, np.int64(0)
-        for step in range(3):  # Three bytes hold the bits of 16 rows, wherever those start.
-            bits |= np.int64(valid[min(place // 8 + step, len(valid) - 1)]) << 8 * step
-        store_across(out, (row,), where_set(bits >> place % 8, load_across(values, (row,)), np.nan))
+    """Copy a vector, with NaN where Arrow's bitmap, read from `first_bit` on, has a 0."""
+    for octet in range(len(values) // 8):  # Eight rows at a time become one vector operation.
+        place = first_bit + 8 * octet
+        bits = (valid[place >> 3] | np.int64(valid[(place + 7) >> 3]) << 8) >> (place & 7)
+        for bit in range(8):
+            value = values[8 * octet + bit]
+            out[8 * octet + bit] = value if bits & (1 << bit) else np.nan
+    for row in range(len(values) // 8 * 8, len(values)):
+        place = first_bit + row
+        out[row] = values[row] if valid[place >> 3] & (1 << (place & 7)) else np.nan
 
 
 @cpu_kernel

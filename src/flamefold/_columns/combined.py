@@ -13,10 +13,10 @@ SPAN_VALUES = 2**20  # how much of the source is read at a time, however few of 
 
 def stacked(parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> list[Column]:
     """Several sets of the same columns, one below the other."""
-    return list(parts[0]) if len(parts) == 1 or not types else _Stacked(parts, types).columns()
+    return list(parts[0]) if len(parts) == 1 or not types else _StackedStore(parts, types).columns()
 
 
-class _Stacked(Store):
+class _StackedStore(Store):
     def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
         self._parts = parts
         self._borders = np.cumsum([0, *(part[0].store.n_rows for part in parts)])

@@ -95,6 +95,25 @@ def to_numpy(values: pa.Array) -> Array:
     return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
+def copy_as_floats(values: pa.Array, out: Array) -> None:
+    """Write numbers to a contiguous vector of floats, with NaN for the nulls."""
+    if not values.null_count or values.type.id not in DTYPES:
+        out[:] = to_numpy(values)
+        return
+    from flamefold_kernels.cpu import fill_nulls  # several times faster than Arrow or Polars
+
+    (bitmap, data), first = values.buffers(), values.offset
+    numbers = np.frombuffer(data, DTYPES[values.type.id], first + len(values))[first:]
+    numbers = np.require(numbers, out.dtype, "A")
+    fill_nulls(numbers, out, np.frombuffer(bitmap, np.uint8), first)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def concatenate(pieces: list[pa.Array], type: pa.DataType) -> pa.Array:
     """Join arrays, with no copy if there is only one."""
     if len(pieces) == 1:

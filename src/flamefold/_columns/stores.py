@@ -8,7 +8,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from flamefold._columns.convert import Array, concatenate, to_arrow, to_numpy
+from flamefold._columns.convert import (
+    DTYPES,
+    Array,
+    concatenate,
+    copy_as_floats,
+    read_only,
+    to_arrow,
+    to_numpy,
+)
 
 T = TypeVar("T")
 TILE_BYTES = 2**17  # rows are turned into columns in tiles that stay in the cache
@@ -78,7 +86,7 @@ def read_matrix(columns: Sequence[Column], start: int, stop: int, dtype: Any) ->
             return view.take(np.subtract(positions, around.start), axis=1)
     block = np.empty((stop - start, len(columns)), dtype, order="F")
     for index, values in enumerate(read_columns(columns, start, stop)):
-        block[:, index] = to_numpy(values)
+        copy_as_floats(values, block[:, index])
     return block
 
 
@@ -160,6 +168,12 @@ class ArrowStore(Store):
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
         return [slice_rows(self._column, start, stop)] * len(positions)
+
+    def view(self, positions: list[int], start: int, stop: int) -> Array | None:
+        column = self._column
+        if column.num_chunks != 1 or column.null_count or column.type.id not in DTYPES:
+            return None
+        return read_only(to_numpy(slice_rows(column, start, stop))[:, None])
 
     def complete(self, position: int) -> bool:
         return not self._column.null_count

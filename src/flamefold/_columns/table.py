@@ -15,6 +15,7 @@ from flamefold._columns.convert import (
     arrow_type,
     is_matrix_type,
     is_numeric,
+    read_only,
     to_numpy,
     workable,
 )
@@ -117,8 +118,8 @@ class Table:
         column = self._find([name])
         view = view_columns(column, 0, len(self)) if is_numeric(column[0].type) else None
         if view is not None and view.dtype.isnative:
-            return _read_only(view[:, 0])
-        return _read_only(to_numpy(read_columns(column, 0, len(self))[0]))
+            return read_only(view[:, 0])
+        return read_only(to_numpy(read_columns(column, 0, len(self))[0]))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -181,7 +182,7 @@ class Table:
         if matrix.shape != (len(self), len(names)):
             raise ValueError(f"matrix must have shape {len(self), len(names)}, not {matrix.shape}")
         type = arrow_type(matrix.dtype, "matrix")
-        store = ArrayStore(Lazy(_read_only, matrix), (len(self), len(names)), type)
+        store = ArrayStore(Lazy(read_only, matrix), (len(self), len(names)), type)
         return self._with(dict(zip(names, store.columns(), strict=True)))
 
     def slice(self, start: int, stop: int) -> "Table":
@@ -244,12 +245,6 @@ def _read_floats(
     return read_matrix([columns[name] for name in names], start, stop, dtype)
 
 
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def _column(name: str, values: Any) -> Column:
     if not isinstance(values, list | pa.Array | pa.ChunkedArray):
         values = np.asanyarray(values)
@@ -257,7 +252,7 @@ def _column(name: str, values: Any) -> Column:
             raise ValueError(f"column {name!r} must be a vector, but has shape {values.shape}")
         if values.dtype != object and not np.ma.isMaskedArray(values):
             type = arrow_type(values.dtype, f"column {name!r}")
-            return Column(ArrayStore(Lazy(_read_only, values), (len(values), 1), type), 0)
+            return Column(ArrayStore(Lazy(read_only, values), (len(values), 1), type), 0)
     if not isinstance(values, pa.ChunkedArray):
         values = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
     return Column(ArrowStore(values.cast(workable(values.type))), 0)

@@ -113,8 +113,9 @@ class _SerialBlas:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
-            for blas, threads in () if self._holders else self._before:
-                blas.set_num_threads(threads)
+            if not self._holders:
+                for blas, threads in self._before:
+                    blas.set_num_threads(threads)
 
     def renew_lock(self) -> None:
         self._lock = threading.Lock()

@@ -12,7 +12,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from flamefold._columns.convert import text_array
+from flamefold._columns.convert import read_only, text_array
 from flamefold._columns.names import cantera_state
 from flamefold._columns.scratch import PIECE_BYTES, Scratch
 from flamefold._columns.stores import Lazy
@@ -91,7 +91,7 @@ def _read_datasets(nodes: dict[str, Any], path: Path, options: Options, stored: 
     else:
         listed = [v for k, v in attributes.items() if k.rpartition("/")[2] in ("names", "columns")]
         own = pop_names(arrays, path) or next((v for v in listed if isinstance(v, list)), None)
-        names = options.names or (own and [str(name) for name in own])
+        names = options.names or ([str(name) for name in own] if own else None)
         table = tabulate(arrays, path, names=names, main=_main_matrix(arrays, names is not None))
     linked = (file for node in datasets.values() for file in _files(node))
     return replace(
@@ -118,14 +118,14 @@ def _main_matrix(arrays: dict[str, StoredArray], named: bool) -> str | None:
     return wide[0] if len(wide) == 1 else None
 
 
-def _home(dataset: h5py.Dataset) -> str:
+def _file_name(dataset: h5py.Dataset) -> str:
     """`dataset.file.filename`, several times faster."""
     return os.fsdecode(h5py.h5f.get_name(dataset.id))
 
 
 def _files(dataset: h5py.Dataset) -> list[Path]:
     """The files that hold a dataset's values."""
-    home = Path(_home(dataset))
+    home = Path(_file_name(dataset))
     parts = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
     files = [home.parent / part for part in parts if part != "."]
     for file in files:
@@ -141,8 +141,8 @@ def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Datas
         )
     offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
     if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
-        return in_buffer(mapping(_home(dataset)), offset, shape, dtype)
-    path = Path(_home(dataset)).absolute()
+        return in_buffer(mapping(_file_name(dataset)), offset, shape, dtype)
+    path = Path(_file_name(dataset)).absolute()
     decode, value_bytes = _decode, dtype.itemsize
     if text := h5py.check_string_dtype(dtype):  # The file's size bounds the mean length.
         decode = _decode_text
@@ -164,9 +164,8 @@ def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) ->
         raise ValueError(f"{path}: {name!r} holds ragged values; save it as numbers or text")
     if values.dtype.hasobject:  # records with a field of text
         return values
-    kept = np.ndarray(values.shape, values.dtype, scratch.join([values.ravel().view(np.uint8)]))
-    kept.flags.writeable = False
-    return kept
+    kept = scratch.join([values.ravel().view(np.uint8)])
+    return read_only(np.ndarray(values.shape, values.dtype, kept))
 
 
 def _decode_text(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Any:

@@ -40,7 +40,8 @@ def restore(table: Table, manifest: str | bytes, path: Path, *, plain: bool) -> 
             stored = [columns.pop(key) for key in (member, NULLS + member) if key in columns]
             if member in table:
                 as_is = len(stored) == 1 and stored[0].type == field.type
-                restored[field.name] = stored[0] if as_is else Column(_Typed(stored, field.type), 0)
+                typed = Column(_RestoredStore(stored, field.type), 0)
+                restored[field.name] = stored[0] if as_is else typed
         columns = restored | columns
     return replace(
         table,
@@ -83,7 +84,7 @@ def null_mask(values: pa.Array) -> Array:
     return to_numpy(values.is_null())
 
 
-class _Typed(Store):
+class _RestoredStore(Store):
     """A plain column, and perhaps its mask, as the column that was written."""
 
     def __init__(self, stored: list[Column], type: pa.DataType) -> None:

@@ -7,42 +7,21 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.batches import FEWEST_ROWS, Progress, T, map_batches
 from flamefold._columns.convert import DTYPES, Array
 from flamefold._columns.table import BATCH_VALUES, Table
-from flamefold._core.threads import in_parallel
 from flamefold.io import _manifest
 
-T = TypeVar("T")
-Progress = Callable[[float], object]  # is told the share that is done
-
-FEWEST_ROWS = 1024  # Each column of each batch costs time, and in Parquet memory until the end.
 CSV_VALUES, NPZ_VALUES = 2**17, 2**19  # in a batch
 LONGEST_NPZ_NAME = 65_000  # bytes; a zip file takes 65,535, with the folder and the suffix
 # In .npz, text is packed and not padded if its longest value has more characters than the first of
 # these, and more than the second times the mean.
 ALWAYS_PADDED, MOST_PADDING = 256, 16
-
-
-def map_batches(
-    table: Table,
-    prepare: Callable[[pa.RecordBatch], T],
-    progress: Progress | None = None,
-    step: int | None = None,
-) -> Iterator[T]:
-    """Read and prepare batches of `step` rows on threads, while the caller writes earlier ones."""
-    step = step or max(BATCH_VALUES // len(table.names), FEWEST_ROWS)
-    starts = range(0, len(table), step)
-    held = min(max(4 * BATCH_VALUES // (step * len(table.names)), 1), 16)
-    results = in_parallel(lambda row: prepare(table.batch(row, row + step)), starts, most_held=held)
-    for start, result in zip(starts, results, strict=True):
-        yield result
-        if progress:
-            progress(min((start + step) / len(table), 1))
 
 
 def write_parquet(table: Table, path: Path, progress: Progress) -> None:

@@ -52,7 +52,7 @@ def connected(
             Path(scheduler_file).stat()  # Dask would wait for it for ever.
         client = scheduler
         if not isinstance(client, distributed.Client):
-            file = scheduler_file and str(scheduler_file)
+            file = None if scheduler_file is None else str(scheduler_file)
             client = stack.enter_context(distributed.Client(scheduler, scheduler_file=file))
         stack.enter_context(dask.config.set(scheduler=client.get))
         stack.enter_context(client.as_current())

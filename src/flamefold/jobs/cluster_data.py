@@ -39,7 +39,7 @@ class _Part:
 
 
 @dataclass(frozen=True)
-class _OnPart:
+class _PartTask:
     """Calls `function(table, first_row)`. A layer is new columns, or else the rows to keep."""
 
     function: Callable[[io.Table, int], Any]
@@ -60,23 +60,24 @@ class _OnPart:
         return self.function(table, self.first_row)
 
 
-def _wait(started: Any, advance: Advance = bool) -> None:
+def _wait(started: Any, advance: Advance | None = None) -> None:
     """Raises the work's first error."""
     futures = distributed.futures_of(started)
     for done, future in enumerate(distributed.as_completed(futures), 1):
         if future.status == "error":
             future.result()
-        advance(done / len(futures))
+        if advance:
+            advance(done / len(futures))
 
 
-def _finished(collections: Any, advance: Advance = bool) -> Any:
+def _persist_and_wait(collections: Any, advance: Advance | None = None) -> Any:
     """Do lazy work. The results stay on the workers."""
     [started] = dask.persist(collections)
     _wait(started, advance)
     return started
 
 
-def _marked(start: int, length: int, *pieces: np.ndarray) -> np.ndarray:
+def _flags_of_part(start: int, length: int, *pieces: np.ndarray) -> np.ndarray:
     flags = np.zeros(length, bool)
     for numbers in pieces:
         flags[numbers[(numbers >= start) & (numbers < start + length)] - start] = True
@@ -108,7 +109,7 @@ class ClusterData(Data):
         found = distributed.get_client().run(Listener.report, on_error="ignore")
         return sorted({message for messages in found.values() for message in messages})
 
-    def _placed(self) -> list[tuple[int, _Part]]:
+    def _numbered_parts(self) -> list[tuple[int, _Part]]:
         """Each part, with the number that its first row has now."""
         return list(zip(itertools.accumulate((0, *self._lengths)), self._parts, strict=False))
 
@@ -116,16 +117,16 @@ class ClusterData(Data):
         wanted = set(columns)
         used = [i for i, layer in enumerate(self._layers) if not layer or wanted & {*layer.names}]
         layers, span = [self._layers[i] for i in used], (part.start, part.stop)
-        work = _OnPart(function, self._shared, layers, span, first)
+        work = _PartTask(function, self._shared, layers, span, first)
         return task(work.run, *(part.pieces[i] for i in used))
 
-    def _each(self, function: Callable[[io.Table, int], Any], columns: Sequence[str]) -> list[Any]:
-        return [self._task(function, columns, *placed) for placed in self._placed()]
+    def _tasks(self, function: Callable[[io.Table, int], Any], columns: Sequence[str]) -> list[Any]:
+        return [self._task(function, columns, *placed) for placed in self._numbered_parts()]
 
     def _joined(self, pieces: Sequence[Delayed], row: tuple[int, ...], dtype: Any) -> Array:
         return joined(pieces, self._lengths, np.empty(0), row, dtype)
 
-    def _lay(self, layer: pa.Schema, pieces: Sequence[Delayed]) -> None:
+    def _add_layer(self, layer: pa.Schema, pieces: Sequence[Delayed]) -> None:
         self._layers.append(layer)
         self.types |= dict(zip(layer.names, layer.types, strict=True))
         pairs = zip(self._parts, pieces, strict=True)
@@ -135,7 +136,7 @@ class ClusterData(Data):
         return io.Table.from_columns({name: pa.nulls(0, self.types[name]) for name in columns})
 
     def place(self, row: int) -> str:
-        first, part = next(pair for pair in reversed(self._placed()) if pair[0] <= row)
+        first, part = next(pair for pair in reversed(self._numbered_parts()) if pair[0] <= row)
         row -= first
         for layer, piece in zip(reversed(self._layers), reversed(part.pieces), strict=True):
             row = row if layer.names else int(piece[row].compute())
@@ -149,14 +150,14 @@ class ClusterData(Data):
                 if tuple(columns) != names:
                     held = take_columns(Rows(held, held.dtype), np.array(places)).data
                 return held.astype(dtype)
-        pieces = self._each(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
+        pieces = self._tasks(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
         return self._joined(pieces, (len(columns),), dtype)
 
     def batch(self, start: int, stop: int, columns: Sequence[str]) -> pa.RecordBatch:
         def read(table: io.Table, first: int) -> pa.RecordBatch:
             return table.batch(max(start - first, 0), stop - first, columns)
 
-        met = [pair for pair in self._placed() if start - pair[1].length < pair[0] < stop]
+        met = [pair for pair in self._numbered_parts() if start - pair[1].length < pair[0] < stop]
         batches = dask.compute(*(self._task(read, columns, *pair) for pair in met))
         return pa.concat_batches(batches or [self._empty(columns).batch()])
 
@@ -168,13 +169,13 @@ class ClusterData(Data):
         blocks = delayed_chunks(numbers) if len(numbers) else []
         ends = np.reshape(dask.compute(*(block[[0, -1]] for block in blocks)), (-1, 2))
         pieces = []
-        for first, part in self._placed():
+        for first, part in self._numbered_parts():
             met = np.flatnonzero((ends[:, 1] >= first) & (ends[:, 0] < first + part.length))
-            pieces.append(task(_marked, first, part.length, *(blocks[i] for i in met)))
+            pieces.append(task(_flags_of_part, first, part.length, *(blocks[i] for i in met)))
         return self.hold(self._joined(pieces, (), bool))
 
     def survey(self, function: OnBatch[T], columns: Sequence[str]) -> list[T]:
-        lists = self._each(lambda t, first: [*over_batches(t, function, columns, first)], columns)
+        lists = self._tasks(lambda t, first: [*over_batches(t, function, columns, first)], columns)
         return [found for results in dask.compute(*lists) for found in results]
 
     def hold(self, array: Array) -> Array:
@@ -184,19 +185,19 @@ class ClusterData(Data):
     def add(self, new: Sequence[str], matrix: Array) -> None:
         held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))
         pieces = delayed_chunks(held)
-        self._lay(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
+        self._add_layer(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
 
     def extend(
         self, function: OnBatch[list[pa.Array]], columns: Sequence[str], new: Sequence[str]
     ) -> None:
-        made = self._each(lambda t, first: extension(t, function, columns, first, new), columns)
-        pieces = _finished(made)
-        self._lay(pieces[0].schema.compute(), pieces)
+        made = self._tasks(lambda t, first: extension(t, function, columns, first, new), columns)
+        pieces = _persist_and_wait(made)
+        self._add_layer(pieces[0].schema.compute(), pieces)
 
     def keep(self, labels: Rows) -> None:
         blocks = delayed_chunks(in_row_chunks(labels.data == 0, self._lengths))
-        pieces = _finished([task(np.flatnonzero, block) for block in blocks])
-        self._lay(pa.schema([]), pieces)
+        pieces = _persist_and_wait([task(np.flatnonzero, block) for block in blocks])
+        self._add_layer(pa.schema([]), pieces)
         lengths = zip(self._parts, dask.compute(*(piece.size for piece in pieces)), strict=True)
         self._parts = [replace(part, length=length) for part, length in lengths if length]
 
@@ -210,7 +211,9 @@ class ClusterData(Data):
         attributes, digits = self.source.attributes, max(len(str(len(self._parts))), 5)
         path.mkdir()
         files = (path.absolute() / f"part-{i:0{digits}}{path.suffix}" for i in itertools.count())
-        writes = zip(files, self._placed(), strict=False)
-        _finished([self._task(partial(save, f), columns, *placed) for f, placed in writes], advance)
+        writes = zip(files, self._numbered_parts(), strict=False)
+        _persist_and_wait(
+            [self._task(partial(save, f), columns, *placed) for f, placed in writes], advance
+        )
         for leftover in path.glob(".*"):  # of a worker that was killed
             leftover.unlink()

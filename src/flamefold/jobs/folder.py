@@ -65,10 +65,10 @@ class Folder:
             json.dump(summary, text, indent=2, allow_nan=False)
             text.write("\n")
         earlier = self.check()
-        parts = [part for file in (*files, draft) for part in _contents(file)]
-        for file in parts if earlier else ():  # on the disk before the earlier ones go
-            with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
+        if earlier:  # The new files must be on the disk before those go.
+            for part in (part for file in (*files, draft) for part in _contents(file)):
+                with part.open("rb+") as stream:
+                    os.fsync(stream.fileno())
         draft.rename(self.new / SUMMARY)
         _move(reversed(earlier), self.path, self._old)
         _move([*summary["files"], SUMMARY], self.new, self.path)
@@ -97,7 +97,8 @@ def _tidy(work: Path, path: Path) -> None:
     if (new / SUMMARY).exists():
         arrived = (name for name in _listed(new) if not (new / name).exists())
         _move([name for name in arrived if (path / name).exists()], path, new)
-        _move(sorted((file.name for file in old.iterdir()), key=SUMMARY.__eq__), old, path)
+        summary_last = sorted((f.name for f in old.iterdir()), key=lambda name: name == SUMMARY)
+        _move(summary_last, old, path)
         (new / SUMMARY).unlink()
     shutil.rmtree(work, ignore_errors=True)  # NFS keeps scratch files while they are mapped.
 
@@ -191,7 +192,7 @@ def _identities(files: Iterable[Path]) -> set[tuple[int, int]]:
 
 
 def _is_plain(name: str) -> bool:
-    return Path(name).name == name and name[:1] not in "."
+    return Path(name).name == name and bool(name) and not name.startswith(".")
 
 
 def _intact_files(folder: Path) -> list[str]:

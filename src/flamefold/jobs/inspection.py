@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from flamefold import io
+from flamefold._columns.batches import map_batches
 from flamefold._columns.convert import is_numeric, to_numpy, value_type
 from flamefold._columns.frames import as_table, is_table
 from flamefold._summaries.moments import nearly_constant
-from flamefold.io._writers import map_batches
 from flamefold.jobs.progress import printable
 
 Description = dict[str, Any]

@@ -22,7 +22,8 @@ def parse_size(size: str | int) -> int:
     found = re.fullmatch(r"(\d{1,20}(?:\.\d*)?) *(?:([kmgt])(b|ib)?|b)?", str(size).strip().lower())
     if found:
         amount, letter, unit = found.groups()
-        count = int(float(amount) * (1000 if unit == "b" else 1024) ** " kmgt".index(letter or " "))
+        power = "kmgt".index(letter) + 1 if letter else 0
+        count = int(float(amount) * (1000 if unit == "b" else 1024) ** power)
         if count >= SMALLEST:
             return count
     raise ValueError(f"--memory must be a size of at least 64MB, such as 4GB, not {size!r}")

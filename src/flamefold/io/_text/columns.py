@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from flamefold._columns.convert import Array, to_arrow, to_numpy
+from flamefold._columns.convert import Array, read_only, to_arrow, to_numpy
 from flamefold._columns.scratch import PIECE_BYTES, Scratch
 from flamefold._columns.stores import ArrayStore, ArrowStore, Column, Lazy
 from flamefold._core.threads import in_parallel
@@ -60,7 +60,7 @@ def parse_columns(layout: Layout, scratch: Scratch) -> tuple[list[Column], list[
         return Column(ArrowStore(pa.chunked_array(chunks or [pa.nulls(0)])), 0), is_mixed
 
     data = np.frombuffer(scratch.join(matrices()), np.float64)
-    store = _Floats(data.reshape(sum(block_rows), len(known)), gaps)
+    store = _FloatsWithGaps(data.reshape(sum(block_rows), len(known)), gaps)
     columns, mixed = dict(zip(known, store.columns(), strict=True)), []
     for index, (column, is_mixed) in zip(rest, in_parallel(typed, range(len(rest))), strict=True):
         columns[index] = column
@@ -91,12 +91,11 @@ def _parse(
     return floats, has_gap, pa.table({str(index): columns[index] for index in rest})
 
 
-class _Floats(ArrayStore):
+class _FloatsWithGaps(ArrayStore):
     """A matrix in which `GAP` stands for null."""
 
     def __init__(self, matrix: Array, has_gap: Array) -> None:
-        matrix.flags.writeable = False
-        super().__init__(Lazy(np.asarray, matrix), matrix.shape, pa.float64())
+        super().__init__(Lazy(read_only, matrix), matrix.shape, pa.float64())
         self._has_gap = has_gap
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:

@@ -12,76 +12,75 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from flamefold._columns.convert import concatenate, text_array
+from flamefold._columns.convert import Array, concatenate, text_array
 from flamefold.io._text.blocks import BLANKS, Block
 from flamefold.io._text.header import ragged
 from flamefold.io._text.layout import Layout
 from flamefold.io._text.spelling import BLANK
 
-SPACE, NEWLINE = b" \n"
+SPACE, NEWLINE, QUOTE = b' \n"'
 
 
 def parse_block(block: Block, layout: Layout) -> list[pa.Array]:
     """The columns: as floats where those are expected and plainly spelled, and else as text."""
-    if (data := _for_arrow(block.text, layout.delimiter)) is not None:
-        for floats in (layout.floats, set()):
-            with suppress(pa.ArrowInvalid):
-                columns = _read_with_arrow(data, layout, floats)
-                return columns if '"' in block.text else list(map(_unpadded, columns))
-    rows = []
+    data = _for_arrow(block.text, layout.delimiter)
+    if data is not None and (columns := _read_with_arrow(data, layout)):
+        texts = [index for index, column in enumerate(columns) if column.type == pa.string()]
+        padded = [index for index in texts if pc.starts_with(columns[index], " ").true_count]
+        if not (padded and '"' in block.text):  # Spaces within quotes belong to the value.
+            for index in padded:
+                columns[index] = pc.ascii_ltrim(columns[index], " ")
+            return columns
+    rows, width = [], len(layout.names)
     for record in layout.rows(block):
-        if len(record.fields) != len(layout.names):
-            raise ragged(
-                block.path, record, len(layout.names), "if it is a remark, start it with #"
-            )
+        if len(record.fields) != width:
+            raise ragged(block.path, record, width, "if it is a remark, start it with #")
         rows.append(record.fields)
-    return [text_array([row[index] for row in rows]) for index in range(len(layout.names))]
+    return [text_array([row[index] for row in rows]) for index in range(width)]
 
 
-def _for_arrow(text: str, delimiter: str) -> pa.Buffer | None:
+def _for_arrow(text: str, delimiter: str) -> Array | None:
     """The text as bytes, if it has no comment or empty row, and its quotes enclose whole fields."""
     if delimiter == BLANKS:
-        text = text.replace("\t", " ")
-    whole, mark = text_array([f"\n{text}\n"]), re.escape(delimiter)
-    empty_row = "" if delimiter == BLANKS else f"|[ \t{mark}]+\n"
-    if pc.match_substring_regex(whole, f"\n(?:{BLANK}*#{empty_row})").true_count:
+        text, unwanted = text.replace("\t", " "), f"\n{BLANK}*#"
+    else:
+        unwanted = f"\n(?:{BLANK}*#|[ \t{re.escape(delimiter)}]+\n)"
+    whole = text_array([f"\n{text}\n"])
+    if pc.match_substring_regex(whole, unwanted).true_count:
         return None
-    if '"' in text:
-        fields = f'^(?:(?:"(?:[^"]|"")*"|[^" \n{mark}][^"\n{mark}]*)?[\n{mark}])*$'
-        if delimiter == BLANKS or not pc.match_substring_regex(whole, fields).true_count:
-            return None
-    data = whole.buffers()[2]
-    return _with_single_spaces(data) if delimiter == BLANKS else data
+    chars = np.frombuffer(whole.buffers()[2], np.uint8)
+    if '"' not in text:
+        return _with_single_spaces(chars) if delimiter == BLANKS else chars
+    quotes = np.flatnonzero(chars == QUOTE)
+    outside = np.concatenate([chars[quotes[::2] - 1], chars[quotes[1::2] + 1]])
+    enclose = len(quotes) % 2 == 0 and np.isin(outside, [ord(delimiter), NEWLINE, QUOTE]).all()
+    return chars if enclose and delimiter != BLANKS else None
 
 
-def _with_single_spaces(data: pa.Buffer) -> pa.Buffer:
+def _with_single_spaces(chars: Array) -> Array:
     """Lines with one space between their fields, and none around them."""
-    chars = np.frombuffer(data, np.uint8)
     blank = chars == SPACE
     if (extra := blank & np.roll(blank | (chars == NEWLINE), 1)).any():
         chars = chars[~extra]
     if (extra := (chars == SPACE) & np.roll(chars == NEWLINE, -1)).any():
         chars = chars[~extra]
-    return pa.py_buffer(chars)
+    return chars
 
 
-def _read_with_arrow(data: pa.Buffer, layout: Layout, floats: set[int]) -> list[pa.Array]:
-    width = len(layout.names)
-    types = {str(index): pa.float64() if index in floats else pa.string() for index in range(width)}
-    table = pyarrow.csv.read_csv(
-        data,
-        pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(data)),
-        pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(
-            column_types=types,
+def _read_with_arrow(data: Array, layout: Layout) -> list[pa.Array] | None:
+    """Spellings that Arrow does not know, such as 1.5D+03, stay text. None if a row is ragged."""
+    names = [str(index) for index in range(len(layout.names))]
+    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data))
+    parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True)
+    for floats in (layout.floats, set()):
+        converting = pyarrow.csv.ConvertOptions(
+            column_types={n: pa.float64() if int(n) in floats else pa.string() for n in names},
             decimal_point=layout.decimal,
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,
-        ),
-    )
-    return [concatenate(column.chunks, column.type) for column in table.columns]
-
-
-def _unpadded(column: pa.Array) -> pa.Array:
-    return pc.ascii_ltrim(column, " ") if column.type == pa.string() else column
+        )
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
+            return [concatenate(column.chunks, column.type) for column in table.columns]
+    return None

@@ -37,7 +37,9 @@ def best_split(head: Block, options: Options) -> Split:
     absent = [delimiter for delimiter in choices if delimiter not in present]
     # Separators that do not occur split alike, so the first stands for all.
     splits = [_split(head, delimiter) for delimiter in choices if delimiter not in absent[1:]]
-    return max(splits, key=lambda split: (split.digits, split.width > 1))
+    best = max(splits, key=lambda split: (split.digits, split.width > 1))
+    check_width(max((len(record.fields) for record in best.records), default=0), head.path)
+    return best
 
 
 def _sample(head: Block, delimiter: str) -> list[Record]:
@@ -53,7 +55,6 @@ def _sample(head: Block, delimiter: str) -> list[Record]:
 
 def _split(head: Block, delimiter: str) -> Split:
     records = _sample(head, delimiter)
-    check_width(max((len(record.fields) for record in records), default=0), head.path)
     numbers = set(filter(is_number, {field for record in records for field in record.fields}))
     rows = [record.fields for record in records if not record.commented]
     if all(map(numbers.isdisjoint, rows)):
@@ -66,5 +67,6 @@ def _split(head: Block, delimiter: str) -> Split:
         if not (delimiter == BLANKS and found and re.search("[,;|]", "".join({*row} - numbers))):
             clean.setdefault(len(row), []).extend(found)
     width = max(votes, key=votes.__getitem__, default=0)
-    digits = sum(map("".join(clean.get(width, ())).lower().count, "0123456789na"))
+    spelled = "".join(clean.get(width, ())).lower()
+    digits = sum(spelled.count(digit) for digit in "0123456789na")  # nan and inf count too
     return Split(delimiter, records, numbers, width, digits)

@@ -51,10 +51,14 @@ def _format(values: pa.Array) -> pa.Array:
 
 def _format_floats(values: pa.Array) -> pa.Array:
     fields = values.cast(pa.string())
-    if not pc.equal(values, pc.trunc(values)).true_count:
+    is_whole = pc.equal(values, pc.trunc(values))
+    if not is_whole.true_count:
         return fields
-    is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(fields, "-"))
-    return pc.binary_join_element_wise(fields, pc.if_else(is_whole, POINT_ZERO, NOTHING), NOTHING)
+    wholes = fields.filter(is_whole)
+    lacks_point = pc.ascii_is_decimal(pc.ascii_ltrim(wholes, "-"))  # unlike 1e+16 and inf
+    endings = pc.if_else(lacks_point, POINT_ZERO, NOTHING)
+    wholes = pc.binary_join_element_wise(wholes, endings, NOTHING)
+    return pc.replace_with_mask(fields, is_whole, wholes)
 
 
 def _format_text(values: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from flamefold._columns.convert import workable
+from flamefold._columns.convert import is_numeric, workable
 from flamefold._engine import count_labels
 from flamefold.tables._frames.frame import CODES, Kind
 
@@ -19,7 +19,7 @@ def _is_missing(value: Any) -> bool:
 def kind_of(type: pa.DataType) -> Kind:
     if pa.types.is_dictionary(type):
         return Kind.ORDINAL if type.ordered else Kind.CATEGORICAL
-    if pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type):
+    if is_numeric(type):
         return Kind.NUMERIC
     is_compound = pa.types.is_nested(type) or isinstance(type, pa.BaseExtensionType)
     return Kind.OTHER if is_compound else Kind.CATEGORICAL

@@ -41,11 +41,10 @@ class BatchedFrame(Frame):
     def tally(self, name: str, limit: float) -> Mapping[Any, int] | None:
         total: Counter[Any] = Counter()
         for start in range(0, self.length, BATCH_ROWS):
-            tally = DataFrame.of_batch(self.batch([name], start, start + BATCH_ROWS)).tally(
-                name, limit
-            )
+            part = DataFrame.of_batch(self.batch([name], start, start + BATCH_ROWS))
+            tally = part.tally(name, limit)
             total.update(tally)
-            if tally is None or len(+total) > limit:
+            if tally is None or np.count_nonzero(list(total.values())) > limit:
                 return None
         return total
 

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.convert import to_arrow
 from flamefold.tables._frames.arrow import kind_of
 from flamefold.tables._frames.frame import Kind
 
@@ -17,6 +18,8 @@ _KINDS: dict[type, Kind] = {
     nw.Int64: Kind.NUMERIC,
     nw.String: Kind.CATEGORICAL,
 }
+_PLAIN = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
+_PLAIN |= {nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64}
 _BEYOND_ARROW = (nw.Int128, nw.UInt128)
 
 
@@ -60,29 +63,25 @@ class Columns:
             self._series[name] = self.table.get_column(self.labels[name])
         return self._series[name]
 
-    def _places(self, names: Sequence[str]) -> list[int] | None:
-        """None for all the columns."""
+    def as_array(self, names: Sequence[str], copy: bool) -> np.ndarray | None:
+        """Several columns of one type as an array, if pandas keeps them so or `copy` is true."""
+        types = {self.types[name] for name in names}
+        if len(names) == 1 or len(types) > 1 or not types <= _PLAIN:
+            return None
         places = [self._place[name] for name in names]
-        return None if len(places) == len(self._place) and places == sorted(places) else places
+        is_all = places == list(range(len(self._place)))
 
-    def only(self, names: Sequence[str]) -> nw.DataFrame[Any]:
-        return self.table if (places := self._places(names)) is None else self.table[:, places]
-
-    def side_by_side(self, names: Sequence[str]) -> np.ndarray | None:
-        """These columns as one array, unless pandas would put its NA in it."""
-        array = self.only(names).to_numpy()
-        return None if array.dtype == object else array
-
-    def in_place(self, names: Sequence[str]) -> np.ndarray | None:
-        """These columns as one array, if a trial on two rows shows that it takes no copy."""
+        if copy:
+            array = (self.table if is_all else self.table[:, places]).to_numpy()
+            return None if array.dtype == object else array  # pandas has put its NA in it
         if not self.table.implementation.is_pandas():
             return None
-        native, places = self.table.to_native(), self._places(names)
 
         def values(frame: Any) -> np.ndarray:
-            return (frame if places is None else frame.iloc[:, places]).values
+            return (frame if is_all else frame.iloc[:, places]).values
 
-        head = native.iloc[:2]
+        native = self.table.to_native()
+        head = native.iloc[:2]  # A trial on two rows shows whether pandas would copy.
         return values(native) if np.may_share_memory(values(head), values(head)) else None
 
     def arrow(self, name: str) -> Any:
@@ -107,11 +106,20 @@ class Columns:
         except (pa.ArrowException, OverflowError) as error:
             raise ValueError(f"Column {name!r} must hold values of one type: {error}.") from error
 
-    def as_floats(self, name: str) -> np.ndarray:
-        """Numbers of a type that NumPy lacks, such as decimals or Python objects."""
-        if self.table.implementation.is_polars():
-            return self.series(name).cast(nw.Float64).to_numpy()
-        return np.asarray(self.arrow(name).cast(pa.float64(), safe=False))
+    def numbers(self, name: str) -> Any:
+        """A numerical column as an Arrow array of integers or floats, with no copy if it can be."""
+        series, is_plain = self.series(name), self.types[name] in _PLAIN
+        if is_plain and self.has_nulls(name):
+            return self.arrow(name)
+        if is_plain or series.dtype.is_float():
+            return to_arrow(series.to_numpy())
+        if self.kinds[name] is Kind.NUMERIC:  # decimals or Python objects, say
+            if self.table.implementation.is_polars():
+                return series.cast(nw.Float64).to_arrow()
+            return self.arrow(name).cast(pa.float64(), safe=False)
+        if series.null_count() == self.length:
+            return pa.nulls(self.length)
+        raise ValueError(f"Column {name!r} must hold numbers, not {series.dtype}.")
 
     @cached_property
     def _with_nulls(self) -> set[str]:

@@ -1,26 +1,30 @@
 """pandas, Polars and PyArrow tables as named columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.table import Table
+from flamefold._core import settings
 from flamefold._engine import Rows, in_parallel
 from flamefold._summaries.categories import look_up
-from flamefold._summaries.present import present_quantiles
 from flamefold.tables._frames.arrow import Encoded
 from flamefold.tables._frames.columns import Columns
-from flamefold.tables._frames.frame import CODES, Column, Editable, Kind
+from flamefold.tables._frames.frame import CODES, Column, Editable, Kind, T
 from flamefold.tables._frames.native import assemble, take_rows
-from flamefold.tables._frames.numbers import AnyRows, Numbers
+
+SHORT = 2**16  # With fewer rows, columns are copied side by side once, and not block by block.
+GROUP_VALUES = 2**20  # Columns that lie apart are grouped up to this size, to repay a task.
 
 
 class DataFrame(Editable):
     def __init__(self, table: nw.DataFrame[Any]) -> None:
         self._columns, self._is_batch = Columns(table), False
-        self._numbers = Numbers(self._columns)
+        self._matrices: dict[tuple[str, ...], Any] = {}
         self._encodings: dict[str, Encoded] = {}
         self.length, self.kinds = self._columns.length, self._columns.kinds
 
@@ -47,17 +51,38 @@ class DataFrame(Editable):
         return self._columns.has_nulls(name)
 
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
-        return self._numbers.groups(names)
+        """Runs of columns of one type. Long ones that lie apart are read where they are."""
+        groups: list[Sequence[str]] = []
+        for _, members in groupby(names, self._columns.types.get):
+            run = list(members)
+            is_one_array = (
+                self.length < SHORT or self._columns.as_array(run, copy=False) is not None
+            )
+            size = len(run) if is_one_array else max(GROUP_VALUES // self.length, 1)
+            groups += (run[start : start + size] for start in range(0, len(run), size))
+        return groups
+
+    def _each_group(self, work: Callable[[Sequence[str]], T], names: Sequence[str]) -> list[T]:
+        run = map if settings.backend() == "gpu" else in_parallel
+        return list(run(work, self.groups(names)))
 
     def matrix(self, names: Sequence[str]) -> Rows:
-        return self._numbers.matrix(names)
+        if (key := tuple(names)) not in self._matrices:
+            self._matrices[key] = self._read_numbers(names)
+        matrix = self._matrices[key]
+        single = matrix.dtype == np.float32 and not any(map(self.is_integer, names))
+        dtype = np.dtype(np.float32 if single else np.float64)
+        if len(names) == 1:
+            return Rows(matrix, dtype, f"Column {names[0]!r}")
+        return Rows(matrix, dtype, names=names)
 
-    def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
-        """Columns that do not lie side by side are quicker to take one at a time."""
-        if isinstance(self.matrix(group).data, np.ndarray):
-            return super()._quantiles(group, shares)
-        found = in_parallel(lambda name: present_quantiles(self.matrix([name]), shares), group)
-        return [quantiles for [quantiles] in found]
+    def _read_numbers(self, names: Sequence[str]) -> Any:
+        is_short = self.length < SHORT
+        if (array := self._columns.as_array(names, copy=is_short)) is not None:
+            return array
+        table = Table.from_columns({name: self._columns.numbers(name) for name in names})
+        matrix = table.matrix(names)
+        return matrix[:] if is_short else matrix
 
     def _encoded(self, name: str) -> Encoded:
         if name not in self._encodings:
@@ -73,7 +98,7 @@ class DataFrame(Editable):
     def codes(self, name: str, levels: Sequence[Any]) -> Rows:
         encoded = self._encoded(name)
         table = encoded.codes(levels)[:, None]
-        return AnyRows(encoded.places, CODES).map(look_up, table, row=(1,)).column(0)
+        return Rows(encoded.places, CODES).map(look_up, table, row=(1,)).column(0)
 
     def column(self, name: str) -> Column:
         return self._columns.series(name)

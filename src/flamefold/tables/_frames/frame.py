@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from flamefold._summaries.present import present_moments, present_quantiles
 #: A column of a result: `Computed`, or whatever the frame's own methods return.
 Column = Any
 
+T = TypeVar("T")
 CODES = np.dtype(np.int32)
 
 
@@ -57,6 +58,9 @@ class Frame(ABC):
         """These columns, in the sets that are quickest to read together."""
         return [names] if names else []
 
+    def _each_group(self, work: Callable[[Sequence[str]], T], names: Sequence[str]) -> list[T]:
+        return [work(group) for group in self.groups(names)]
+
     def prepare_levels(self, names: Sequence[str]) -> None:  # noqa: B027
         """A hint that `tally` or `codes` will be asked for these columns."""
 
@@ -73,15 +77,13 @@ class Frame(ABC):
 
     def moments(self, names: Sequence[str]) -> Moments:
         """A summary of the values present in each of some numerical columns."""
-        return Moments.side_by_side([present_moments(self.matrix(g)) for g in self.groups(names)])
+        parts = self._each_group(lambda group: present_moments(self.matrix(group)), names)
+        return Moments.side_by_side(parts)
 
     def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
         """Linear quantiles of the values present in each numerical column, if there are any."""
-        parts = (self._quantiles(group, shares) for group in self.groups(names))
+        parts = self._each_group(lambda group: present_quantiles(self.matrix(group), shares), names)
         return dict(zip(names, chain.from_iterable(parts), strict=True))
-
-    def _quantiles(self, group: Sequence[str], shares: list[float]) -> list[list[float] | None]:
-        return present_quantiles(self.matrix(group), shares)
 
 
 class Editable(Frame):
@@ -115,15 +117,17 @@ class Editable(Frame):
         self, function: Callable[..., Any], settings: Mapping[str, Sequence[float]]
     ) -> dict[str, Column]:
         """Map numerical columns. The function gets each of their settings as a vector."""
-        made = {}
-        for group in self.groups(list(settings)):
+
+        def of_group(group: Sequence[str]) -> list[Computed]:
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
             rows = self.matrix(group)
-            columns = self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
-            for name, column in zip(group, columns, strict=True):
-                nullable = function is not fill_missing and self.has_nulls(name)
-                made[name] = column._replace(nullable=nullable)
-        return made
+            return self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
+
+        columns = chain.from_iterable(self._each_group(of_group, list(settings)))
+        return {
+            name: column._replace(nullable=function is not fill_missing and self.has_nulls(name))
+            for name, column in zip(settings, columns, strict=True)
+        }
 
     def has_nulls(self, name: str) -> bool:
         """Whether a column marks missing values in some other way than by NaN."""

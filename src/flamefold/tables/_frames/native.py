@@ -1,7 +1,6 @@
 """Building a pandas, Polars or PyArrow table from columns without copying them."""
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -11,11 +10,10 @@ import pyarrow as pa
 
 from flamefold.tables._frames.frame import Computed
 
-WIDE = 16  # From this many columns on, a matrix is handed over whole.
+WIDE = 16  # From this many columns on, pandas gets a matrix whole, as one block.
 
 
-def _for_pandas(column: Any, like: nw.DataFrame[Any]) -> Any:
-    pd, index = like.implementation.to_native_namespace(), like.to_native().index
+def _for_pandas(column: Any, pd: Any, index: Any) -> Any:
     if isinstance(column, nw.Series):  # Before version 3, pandas does not copy on writing.
         return column.to_native().copy(deep=int(pd.__version__.partition(".")[0]) < 3)
     if isinstance(column, Computed):
@@ -23,8 +21,7 @@ def _for_pandas(column: Any, like: nw.DataFrame[Any]) -> Any:
     return column.to_pandas().set_axis(index)
 
 
-def _for_polars(column: Any, like: nw.DataFrame[Any]) -> Any:
-    pl = like.implementation.to_native_namespace()
+def _for_polars(column: Any, pl: Any) -> Any:
     if isinstance(column, nw.Series):
         return column.to_native()
     if isinstance(column, Computed):
@@ -50,48 +47,37 @@ def _needs_nulls(column: Computed) -> bool:
     return column.nullable and bool(np.isnan(_values(column).min(initial=0)))
 
 
-def _source(numbered: tuple[int, tuple[Any, Any]]) -> tuple[int, int] | None:
-    """The same for neighbours that are neighbours in a wide matrix too, and have no nulls."""
+def _matrix_run(numbered: tuple[int, tuple[Any, Any]]) -> tuple[int, int] | None:
+    """The same for neighbours that are neighbours in a wide matrix too."""
     place, (_, column) = numbered
-    if (
-        isinstance(column, Computed)
-        and column.rows.data.shape[1] >= WIDE
-        and not _needs_nulls(column)
-    ):
+    if isinstance(column, Computed) and column.rows.width >= WIDE:
         return id(column.rows), column.place - place
     return None
 
 
-def _table(run: dict[Any, Any], is_matrix: bool, like: nw.DataFrame[Any]) -> Any:
-    """Some of the columns in a pandas or a Polars table."""
-    library, first = like.implementation.to_native_namespace(), next(iter(run.values()))
-    matrix = first.rows.data[:, first.place : first.place + len(run)] if is_matrix else None
-    if like.implementation.is_polars():
-        if matrix is None:
-            return library.DataFrame({label: _for_polars(c, like) for label, c in run.items()})
-        table = library.from_numpy(matrix, orient="row")
-        table.columns = list(run)  # As a schema, an empty name would be replaced.
-        return table
-    index = like.to_native().index
-    if matrix is None:
-        return library.DataFrame(
-            {label: _for_pandas(c, like) for label, c in run.items()}, index, copy=False
-        )
-    return library.DataFrame(matrix, index, library.Index(list(run)), copy=False)
+def _pandas_frame(columns: Sequence[tuple[Any, Any]], like: nw.DataFrame[Any]) -> Any:
+    pd, index = like.implementation.to_native_namespace(), like.to_native().index
+    parts = []
+    for source, numbered in groupby(enumerate(columns), _matrix_run):
+        run = dict(pair for _, pair in numbered)
+        if source is None:
+            series = {label: _for_pandas(column, pd, index) for label, column in run.items()}
+            parts.append(pd.DataFrame(series, index, copy=False))
+        else:
+            first = next(iter(run.values()))
+            matrix = first.rows.data[:, first.place : first.place + len(run)]
+            parts.append(pd.DataFrame(matrix, index, pd.Index(list(run)), copy=False))
+    return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)
 
 
 def assemble(columns: Sequence[tuple[Any, Any]], like: nw.DataFrame[Any]) -> Any:
     """A table of the same library and index, from labelled series, Arrow arrays and `Computed`."""
     if like.implementation.is_pyarrow():
         return pa.table({label: _for_arrow(column) for label, column in columns})
-    parts = [
-        _table(dict(pair for _, pair in run), source is not None, like)
-        for source, run in groupby(enumerate(columns), _source)
-    ]
-    library = like.implementation.to_native_namespace()
     if like.implementation.is_polars():
-        return reduce(library.DataFrame.hstack, parts)
-    return parts[0] if len(parts) == 1 else library.concat(parts, axis=1)
+        pl = like.implementation.to_native_namespace()
+        return pl.DataFrame({label: _for_polars(column, pl) for label, column in columns})
+    return _pandas_frame(columns, like)
 
 
 def take_rows(table: nw.DataFrame[Any], rows: np.ndarray) -> Any:
