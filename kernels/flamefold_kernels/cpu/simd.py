@@ -138,18 +138,6 @@ at_most = _function(2, lambda ir, a, b: _less(ir, a, b, "<="), types.int64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def where_set(typing: Any, bits: Any, a: Any, b: Any) -> Any:
-    """a in the lanes whose bit is set, and b in the others."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = builder.trunc(values[0], ir.IntType(LANES))
-        mask = builder.bitcast(lanes, ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(mask, *(repeat(builder, value) for value in values[1:]))
-
-    return vector(types.int64, a, b), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
 def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(*values)
 

@@ -78,6 +78,8 @@ class Blocks:
     ) -> Iterator[Any]:
         """The function's result for each block of data that is not lazy, in order."""
         count, values = len(self), (self, *arguments)
+        if not count:  # a table's batch may be empty
+            return iter(())
         every = [rows for rows in values if isinstance(rows, Blocks)]
         streamed = [rows for rows in every if device is not HOST and device_of(rows.data) is HOST]
         at_hand = [rows for rows in every if rows not in streamed]
