@@ -69,6 +69,7 @@ def without_unit(result, unit, power):
 EXEMPT = {
     r"(Table|Matrix)\..*": "They pass values on without computing; see tests/io.",
     r".*\.(get_feature_names_out|feature_names_in_)": "Names only; see scikit-learn's checks.",
+    r"NeighborScorer\.n_points": "A count only; see test_notebook.py.",
 }
 
 

@@ -1,7 +1,7 @@
 """Fast, exact preparation of large combustion data sets for modelling."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from flamefold import preprocess, reduction
 from flamefold._core.errors import GpuError
@@ -14,11 +14,27 @@ __all__ = ["GpuError", "__version__", "preprocess", "reduction", "use"]
 __all__ += preprocess.__all__
 __all__ += reduction.__all__
 
+# These need large libraries, so they are imported on first use, and not by `import *`.
+_LATE_PACKAGES = ("combustion", "datasets", "io", "jobs", "tables")
+_LATE_FUNCTIONS = ("load", "save")
 
-def __getattr__(name: str) -> Any:
-    """The parts that need large libraries are imported on first use."""
-    if name in ("combustion", "datasets", "io", "jobs", "tables"):
-        return import_module(f"flamefold.{name}")
-    if name in ("load", "save"):
-        return getattr(import_module("flamefold.storage"), name)
-    raise AttributeError(f"module 'flamefold' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from flamefold import combustion as combustion
+    from flamefold import datasets as datasets
+    from flamefold import io as io
+    from flamefold import jobs as jobs
+    from flamefold import tables as tables
+    from flamefold.storage import load as load
+    from flamefold.storage import save as save
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _LATE_PACKAGES:
+            return import_module(f"flamefold.{name}")
+        if name in _LATE_FUNCTIONS:
+            return getattr(import_module("flamefold.storage"), name)
+        raise AttributeError(f"module 'flamefold' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LATE_PACKAGES, *_LATE_FUNCTIONS]

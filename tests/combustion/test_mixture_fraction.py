@@ -42,7 +42,7 @@ def test_a_missing_species_draws_a_warning():
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ({"species": ["H2", "o2"]}, "not in the mechanism. Did you mean 'O2'"),
+        ({"species": ["H2", "o2"]}, "not in the mechanism; did you mean 'O2'"),
         ({"species": ["H2", "Y_H2"]}, "'H2' twice"),
         ({"species": ["H2"]}, "Y must have 1 columns"),
         ({"mechanism": "missing.yaml"}, "mechanism 'missing.yaml' cannot be loaded"),

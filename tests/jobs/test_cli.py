@@ -60,7 +60,7 @@ def test_reading_options_reach_the_reader(command, few):
         ("run gap.csv --recipe log.toml", r"step 1 \(log_transform\): .* -1 at gap.csv, line 3"),
         ("run gap.csv --recipe log.toml --components 2", "edit the recipe"),
         ("run absent.csv", "absent.csv: No such file"),
-        ("run gap.csv --format xls", "--format cannot be 'xls'"),
+        ("run gap.csv --format xls", "--format must be one of .*, not 'xls'"),
         ("run gap.csv --skip-rows " + "9" * 30, "holds no column of numbers"),
         ("run gap.csv --threads 0", "threads must be"),
         ("run gap.csv --scratch absent", "scratch must be a folder"),

@@ -16,7 +16,7 @@ MISTAKES = [
         {"do": "PCA", "components": 2},
         r"step 2 \(PCA\): .*'components'; did you mean 'n_components'",
     ),
-    ({"do": "PCA", "scaling": "paretto"}, "scaling cannot be 'paretto'; did you mean 'pareto'"),
+    ({"do": "PCA", "scaling": "paretto"}, "scaling must .* 'paretto'; did you mean 'pareto'"),
     ({"do": "PCA", "n_components": 2.5}, "n_components must be a whole number"),
     ({"do": "PCA", "nocenter": "no"}, "nocenter must be true or false"),
     ({"do": "PCA", "columns": "T,H2o"}, "columns: no column matches 'H2o'; did you mean 'H2O'"),

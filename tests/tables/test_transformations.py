@@ -191,7 +191,7 @@ def test_a_pandas_index_and_labels_are_kept():
     [
         (tables.Standardize(liberal=False), "'far': it has an infinite"),
         (tables.Standardize(usage={"s": "transform"}, liberal=False), "'s': it is categorical"),
-        (tables.Standardize(usage={"fat": "copy"}), "Did you mean 'far'"),
+        (tables.Standardize(usage={"fat": "copy"}), "did you mean 'far'"),
         (tables.Normalize(1, 1), "max_value"),
         (tables.ClipOutliers(liberal=False), "fewer than min_values"),
         (Binarize(max_values=1, liberal=False), "more than max_values"),

@@ -2,7 +2,11 @@
 
 import inspect
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from flamefold._core.wording import first_few, plural
 
 INSTALL = "install flamefold with the extra cuda12 or cuda13, whichever the driver supports"
 
@@ -15,22 +19,37 @@ class BadValues(Exception):
     """
 
 
-class NotFiniteError(ValueError):
-    """A NaN, an infinity or a masked value, with its place counted from 0."""
+@dataclass(eq=False)
+class BadValueError(ValueError):
+    """A value that a call cannot take, with its place counted from 0.
+
+    The message is the `fault`, such as "X has -1", then the place, and then any `remedy`.
+    """
+
+    fault: str
+    row: int
+    column: int | None = None
+    names: Sequence[str] | None = None
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return self.at(f"row {self.row}")
+
+    def at(self, row: str) -> str:
+        """The message with other words for the row, such as its file and line."""
+        place = row if self.column is None else f"{row}, {name_columns([self.column], self.names)}"
+        return f"{self.fault} at {place}. {self.remedy}".rstrip()
+
+
+class NotFiniteError(BadValueError):
+    """A NaN, an infinity or a masked value."""
 
     def __init__(
         self, argument: str, value: str, row: int, column: int | None, names: Sequence[str] | None
     ) -> None:
-        super().__init__(argument, value, row, column, names)
-        self.argument, self.value, self.row, self.column = argument, value, row, column
-        self._names = names
-
-    def __str__(self) -> str:
-        place = name_place(self.row, self.column, self._names)
-        return (
-            f"{self.argument} has {self.value} at {place}. "
-            "Drop such rows, or fill them with flamefold.tables.ReplaceMissing."
-        )
+        remedy = "Drop such rows, or fill them with flamefold.tables.ReplaceMissing."
+        super().__init__(f"{argument} has {value}", row, column, names, remedy)
+        self.argument, self.value = argument, value
 
 
 class GpuError(RuntimeError):
@@ -39,21 +58,26 @@ class GpuError(RuntimeError):
 
 def gpu_error(error: Exception) -> GpuError:
     """An error of CuPy's or Numba's, with its remedy."""
-    text = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    first_line = str(error).strip().partition("\n")[0]
+    text = f"{type(error).__name__}: {first_line}"
     if "outofmemory" in text.lower().replace("_", ""):
         return GpuError(f"The GPU is out of memory ({text}). Free what else is on the card.")
     return GpuError(f"The GPU failed ({text}). Check it with `flamefold doctor`, or {INSTALL}.")
 
 
-def name_place(row: int, column: int | None, names: Sequence[str] | None) -> str:
-    return f"row {row}" if column is None else f"row {row}, {name_columns([column], names)}"
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Say where a `ValueError` arose."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
 
 
 def name_columns(columns: Sequence[int], names: Sequence[str] | None) -> str:
     """Such as "column 3", or "columns 0 ('T'), 9 ('AR')" where the columns have names."""
-    listed = [f"{j} ({names[j]!r})" if names else str(j) for j in columns[:10]]
-    more = f" and {len(columns) - 10} more" if len(columns) > 10 else ""
-    return f"column{'s' * (len(columns) > 1)} {', '.join(listed)}{more}"
+    listed = (f"{j} ({names[j]!r})" if names else str(j) for j in columns)
+    return f"{plural('column', len(columns))} {first_few(listed, 10)}"
 
 
 def warn(message: str) -> None:

@@ -1,10 +1,20 @@
-"""Checks of the arguments that are not arrays."""
+"""Checks of the arguments that are not arrays, for the library's calls and for recipes alike.
 
+A call states each option once, in its signature, as `Annotated[type, check] = default`. The call
+then gets the checked value, and a recipe's step takes the same option with the same default.
+"""
+
+import functools
+import inspect
 import math
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any, get_args, get_origin
 
 from flamefold._core.libraries import is_lazy
+from flamefold._core.wording import did_you_mean, listing
+
+#: Takes an option's name and value, and returns the value as the call wants it or raises.
+Check = Callable[[str, Any], Any]
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
@@ -12,7 +22,9 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
     for option in allowed:
         if isinstance(value, str) and value.casefold() == option.casefold():
             return option
-    raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
+    fault = f"{name} must be one of {listing(allowed, 20)}, not {value!r}"
+    question = did_you_mean(value, allowed)
+    raise ValueError(f"{fault}; {question}" if question else f"{fault}.")
 
 
 def _real(value: Any) -> float:
@@ -56,13 +68,104 @@ def integer(name: str, value: Any, low: float = -math.inf, high: float = math.in
     return int(value)
 
 
-class ReadOnly:
-    """An object whose public attributes are set once, when it is built.
+def one_of(*allowed: str) -> Check:
+    return functools.partial(choice, allowed=allowed)
 
-    Set them after all the work, which is done again on the CPU if the GPU fails.
-    """
 
-    def __setattr__(self, name: str, value: object) -> None:
-        if name in vars(self) and not name.startswith("_"):
-            raise AttributeError(f"{type(self).__name__}.{name} is read-only.")
-        super().__setattr__(name, value)
+def whole(low: float = -math.inf, high: float = math.inf) -> Check:
+    return functools.partial(integer, low=low, high=high)
+
+
+def real(low: float = -math.inf, high: float = math.inf, *, strict: bool = False) -> Check:
+    return functools.partial(number, low=low, high=high, strict=strict)
+
+
+def as_given(name: str, value: Any) -> Any:
+    return value
+
+
+def of_type(kind: Any, description: str) -> Check:
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise ValueError(f"{name} must be {description}, not {value!r}.")
+        return value
+
+    return check
+
+
+flag = of_type(bool, "true or false")
+text = of_type(str, "text in quotes")
+
+
+def list_of(item: Check) -> Check:
+    """One value stands for a list of one."""
+    return lambda name, values: [
+        item(name, value) for value in (values if isinstance(values, list | tuple) else [values])
+    ]
+
+
+def table_of(item: Check) -> Check:
+    def check(name: str, values: Any) -> dict[Any, Any]:
+        of_type(Mapping, "a dictionary, which a recipe writes as { key = value }")(name, values)
+        return {key: item(f"{name}[{key!r}]", value) for key, value in values.items()}
+
+    return check
+
+
+def either(kind: type, check: Check, otherwise: Check) -> Check:
+    """One check for the values of a type, and another for the rest."""
+    return lambda name, value: (check if isinstance(value, kind) else otherwise)(name, value)
+
+
+def or_none(check: Check) -> Check:
+    return either(type(None), as_given, check)
+
+
+Number = Annotated[float, real()]
+Share = Annotated[float, real(0, 1)]
+Percentage = Annotated[float, real(0, 100)]
+Tolerance = Annotated[float, real(0)]
+Count = Annotated[int, whole(1)]
+Seed = Annotated[int | None, whole()]
+
+
+def check_of(annotation: Any) -> Check | None:
+    return annotation.__metadata__[0] if get_origin(annotation) is Annotated else None
+
+
+def may_be_none(annotation: Any) -> bool:
+    """Whether `Annotated[type, ...]` has a type such as `int | None`."""
+    return type(None) in get_args(annotation.__origin__)
+
+
+def checked_value(name: str, value: Any, annotation: Any) -> Any:
+    """The value as its annotation's check returns it, or as it is if there is no check."""
+    if (check := check_of(annotation)) is None or (value is None and may_be_none(annotation)):
+        return value
+    return check(name, value)
+
+
+def without_checks(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature with plain types, for `help` to show."""
+    signature = inspect.signature(function)
+    parameters = [
+        p.replace(annotation=p.annotation.__origin__) if check_of(p.annotation) else p
+        for p in signature.parameters.values()
+    ]
+    return signature.replace(parameters=parameters)
+
+
+def with_checked_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with each argument that it is given checked as its annotation says."""
+    annotations = function.__annotations__
+    if not any(map(check_of, annotations.values())):
+        return function
+    signature = without_checks(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        given = signature.bind(*arguments, **options).arguments
+        return function(**{k: checked_value(k, v, annotations.get(k)) for k, v in given.items()})
+
+    vars(call)["__signature__"] = signature
+    return call

@@ -16,9 +16,17 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return first_few(map(repr, names), most)
 
 
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def did_you_mean(word: object, known: Collection[str]) -> str:
+    """A question about the most similar known word, or nothing if none is similar."""
+    folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.5)
+    return f"did you mean {folded[near[0]]!r}?" if near else ""
+
+
 def nearest(word: object, known: Collection[str]) -> str:
     """The end of a message about a word that is not known."""
-    folded = {name.casefold(): name for name in known}
-    if near := difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.5):
-        return f"did you mean {folded[near[0]]!r}?"
-    return f"choose from {listing(known, 20)}"
+    return did_you_mean(word, known) or f"choose from {listing(known, 20)}"

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._core.options import list_of, real
+from flamefold._core.wording import nearest, plural
 from flamefold._drawing.points import Points
 
 Axes = Any
@@ -15,9 +17,28 @@ VECTOR_POINTS = 3000  # More points than this become an image inside a PDF or an
 MOST_LEGEND_ENTRIES = 60
 
 
-def new_axes(
-    given: Axes | None, size: Sequence[float], count: int = 1, **options: Any
-) -> list[Axes]:
+def _width_and_height(name: str, value: Any) -> tuple[Any, ...]:
+    match list(value) if np.iterable(value) else None:
+        case [width, height, *unit] if unit in ([], ["in"], ["cm"], ["px"]):
+            return *list_of(real(0))(name, [width, height]), *unit
+    raise ValueError(f"{name} must be a width and a height in inches, not {value!r}.")
+
+
+def _color_map(name: str, value: Any) -> Any:
+    from matplotlib import colormaps
+
+    try:
+        return colormaps.get_cmap(value)
+    except (TypeError, ValueError):
+        fault = f"{name} must be a Matplotlib colour map or the name of one, not {value!r}"
+        raise ValueError(f"{fault}; {nearest(value, colormaps)}") from None
+
+
+FigureSize = Annotated[Sequence[float] | None, _width_and_height]
+ColorMap = Annotated[Any, _color_map]
+
+
+def new_axes(given: Axes | None, size: FigureSize, count: int = 1, **options: Any) -> list[Axes]:
     """The caller's axes, or those of a new pyplot figure."""
     if given is None:
         import matplotlib.pyplot as plt
@@ -26,7 +47,8 @@ def new_axes(
     axes = list(np.ravel(given))
     needed = "set_zlabel" if options else "scatter"
     if len(axes) != count or not all(hasattr(ax, needed) for ax in axes):
-        raise ValueError(f"ax must be {count} Matplotlib axes{' in 3-D' * bool(options)}.")
+        kind = "Matplotlib axes in 3-D" if options else "Matplotlib axes"
+        raise ValueError(f"ax must be {count} {kind}.")
     return axes
 
 
@@ -54,9 +76,9 @@ def scatter_clusters(
     points: Points,
     names: Sequence[int],
     populations: np.ndarray,
-    color_map: Any,
+    alphas: Sequence[float] | None,
     *,
-    alphas: Sequence[float] | None = None,
+    color_map: Any,
     area: float | None = None,
     markerscale: float | None = None,
     legend: bool = True,
@@ -75,15 +97,16 @@ def scatter_clusters(
             color=colors[i],
             s=area or marker_area(min(len(order), 20 * members[i].shape[1])),
             alpha=1 if alphas is None else alphas[i],
-            label=f"$k_{{{names[i]}}}$: {populations[i]:,} row{'s' * int(populations[i] != 1)}",
+            label=f"$k_{{{names[i]}}}$: {populations[i]:,} {plural('row', populations[i])}",
             rasterized=len(order) > VECTOR_POINTS,
         )
     if legend:
         shown = [handles[i] for i in range(min(len(names), MOST_LEGEND_ENTRIES))]
         title = None if len(shown) == len(names) else f"The first {len(shown)} of {len(names)}"
         box = legend_below(ax, 3, handles=shown, title=title, markerscale=markerscale)
-        for handle in box.legend_handles if markerscale is None else ():
-            handle.set_sizes([40])
+        if markerscale is None:
+            for handle in box.legend_handles:
+                handle.set_sizes([40])
 
 
 def finish(ax: Axes, save_filename: FileName | None) -> Any:

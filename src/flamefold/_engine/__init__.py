@@ -1,7 +1,8 @@
 """Reduce and map over blocks of rows, wherever those are and whatever runs them."""
 
 from flamefold._core.errors import BadValues, NotFiniteError, warn
-from flamefold._core.options import ReadOnly, choice, integer, number
+from flamefold._core.options import choice, integer, number
+from flamefold._core.results import ReadOnly
 from flamefold._core.threads import in_parallel
 from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.devices import (

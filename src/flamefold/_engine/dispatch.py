@@ -15,6 +15,7 @@ from typing import Any, cast
 
 from flamefold._core import settings
 from flamefold._core.errors import INSTALL, GpuError, gpu_error, warn
+from flamefold._core.options import with_checked_options
 from flamefold._core.threads import serial_blas
 from flamefold._engine import devices
 from flamefold._engine.devices import HOST, Function, Host, card_of
@@ -107,7 +108,11 @@ def gpu_obstacle() -> str | None:
 
 
 def dispatched(function: Function) -> Function:
-    """Mark a public call. It runs on its arrays' card, and again on the CPU if the GPU fails."""
+    """Mark a public call, whose annotated options are then checked.
+
+    It runs on its arrays' card, and again on the CPU if the GPU fails.
+    """
+    function = cast(Function, with_checked_options(function))
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The door: every array argument is checked and converted here, once."""
+"""Every array argument is checked and converted here, once."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._core.errors import NotFiniteError, name_place
+from flamefold._core.errors import BadValueError, NotFiniteError
 from flamefold._core.libraries import is_lazy
 from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.callers import adopt
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
 from flamefold._engine.extremes import extremes
-from flamefold._engine.names import are_source_terms, moved_names
+from flamefold._engine.names import are_source_terms, moved_names, names_of
 from flamefold._engine.on_disk import OnDisk
 from flamefold._engine.rows import Rows
 
@@ -36,9 +36,7 @@ def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None)
     row, column = _row_and_column(place)
     if value is None or type(value).__name__ == "NAType":
         raise NotFiniteError(name, "a missing value", row, column, names)
-    raise ValueError(
-        f"{name} must hold numbers, but has {value!r} at {name_place(row, column, names)}."
-    )
+    raise BadValueError(f"{name} must hold numbers, but has {value!r}", row, column, names)
 
 
 def _as_array(name: str, X: Any, names: list[str] | None) -> Any:
@@ -69,7 +67,7 @@ def as_rows(
 
     Values are checked for NaN by the first pass that reads them, which saves a pass.
     """
-    rows = _admit(X, name, length)
+    rows = _checked_rows(X, name, length)
     rows = rows.as_column() if rows.data.ndim == 1 else rows
     if width is not None and rows.width != width:
         raise ValueError(f"{name} must have {width} columns, not {rows.width}.")
@@ -100,7 +98,7 @@ def as_new_rows(
     return rows
 
 
-def _admit(X: ArrayLike, name: str, length: int | None) -> Rows:
+def _checked_rows(X: ArrayLike, name: str, length: int | None) -> Rows:
     rows = X if isinstance(X, Rows) else _converted(X, name).resident()
     if length is not None and len(rows) != length:
         raise ValueError(f"{name} must have {length} rows, not {len(rows)}.")
@@ -108,9 +106,7 @@ def _admit(X: ArrayLike, name: str, length: int | None) -> Rows:
 
 
 def _converted(X: ArrayLike, name: str) -> Rows:
-    # Ask the type: pandas would answer for a column of that name, and slowly.
-    labels = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
-    names = None if labels is None else list(map(str, labels))
+    names = names_of(X)
     data, caller = adopt(X.to_numpy() if names and hasattr(type(X), "to_numpy") else X, name)
     data = _as_array(name, data, names)
     kind = numpy_dtype(data)
@@ -130,7 +126,7 @@ def _converted(X: ArrayLike, name: str) -> Rows:
 
 def as_vector(x: ArrayLike, name: str, *, length: int | None = None) -> Rows:
     """One value for each observation, given as (n,) or (n, 1)."""
-    rows = _admit(x, name, length)
+    rows = _checked_rows(x, name, length)
     if rows.width != 1:
         raise ValueError(f"{name} must have the shape (n,) or (n, 1), not {rows.data.shape}.")
     return rows.column(0) if rows.data.ndim == 2 else replace(rows, names=None)
@@ -141,9 +137,8 @@ def _require_whole(block: Array, first_row: int, name: str) -> int:
     wrong = xp.nonzero(~((xp.round(block) == block) & (xp.abs(block) < 2.0**63)))[0]
     if wrong.shape[0]:
         row = int(wrong[0])
-        raise ValueError(
-            f"{name} must hold whole numbers, but has {float(block[row])} at row {first_row + row}."
-        )
+        fault = f"{name} must hold whole numbers, but has {float(block[row])}"
+        raise BadValueError(fault, first_row + row)
     return 0
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._core.errors import BadValues, NotFiniteError, name_place
+from flamefold._core.errors import BadValueError, BadValues, NotFiniteError
 from flamefold._engine.devices import Array, device_of
 
 
@@ -24,9 +24,7 @@ def locate_fault(blocks: list[tuple[Any, Array]], start: int, signal: BadValues)
     if signal.args and device_of(block).xp.any(signal.args[0]):
         mask, reason = signal.args
         value, row, column = _first(mask, block, rows, start)
-        return ValueError(
-            f"{rows.name} has {value:g} at {name_place(row, column, rows.names)}. {reason}"
-        )
+        return BadValueError(f"{rows.name} has {value:g}", row, column, rows.names, reason)
     for rows, block in blocks:
         xp = device_of(block).xp
         if not xp.all(finite := xp.isfinite(block)):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.fitted import finite_floats
 from flamefold._engine import Array, BadValues, Rows, Work, warn
 from flamefold._summaries import sums
-from flamefold._summaries.stored import stored_array
 from flamefold._summaries.sums import TINY, Sums
 
 MAXTOL, RANGETOL = 1e-12, 1e-4
@@ -120,11 +120,13 @@ class Moments:
         }
 
     @staticmethod
-    def restore(state: Mapping[str, Any], width: int) -> "Moments":
-        mean, unit, low, high = (
-            stored_array(state, key, (width,)) for key in ("mean", "unit", "minimum", "maximum")
-        )
-        products = stored_array(state, "products", (width,), (width, width))
+    def restore(name: str, state: Mapping[str, Any]) -> "Moments":
+        """The check that turns a saved `state` back into moments."""
+        keys = ("mean", "unit", "minimum", "maximum")
+        mean, unit, low, high = finite_floats(name, [state[key] for key in keys])
+        products, width = finite_floats(name, state["products"]), len(mean)
+        if mean.ndim != 1 or products.shape not in ((width,), (width, width)):
+            raise ValueError(f"{name} has the wrong shape")
         sizes = int(state["count"]), float(state["weight"])
         return Moments(*sizes, mean, np.zeros(width), unit, products, low, high)
 

@@ -3,19 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from flamefold._engine import (
-    Array,
-    BadValues,
-    Kernel,
-    Rows,
-    choice,
-    namespace,
-    to_device,
-    to_host,
-)
+from flamefold._core.options import one_of
+from flamefold._engine import Array, BadValues, Kernel, Rows, namespace, to_device, to_host
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import median
 
@@ -78,8 +71,7 @@ _CENTERS: dict[str, Callable[[Moments], np.ndarray]] = {
 }
 
 
-def scaling_name(scaling: object) -> str:
-    return choice("scaling", scaling, SCALES)
+ScalingName = Annotated[str, one_of(*SCALES)]
 
 
 @dataclass(frozen=True)

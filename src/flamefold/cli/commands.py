@@ -62,6 +62,9 @@ def steps() -> str:
     wrap = textwrap.TextWrapper(100, "    ", "    ", break_on_hyphens=False).wrap
     lines = []
     for name, step in STEPS.items():
-        options = " ".join(option(key, default) for key, (_, default) in step.options.items())
-        lines += [name, *wrap(step.purpose), *wrap(options)]
+        options = [option(key, default) for key, (_, default) in step.options.items()]
+        options.sort(
+            key=lambda text: text.startswith("[") and text != "[columns]"
+        )  # required first
+        lines += [name, *wrap(step.purpose), *wrap(" ".join(options))]
     return "\n".join(lines)

@@ -17,8 +17,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _components(text: str) -> int | float | str:
-    if text.isdecimal() or text.lower() == "kaiser":
-        return int(text) if text.isdecimal() else text
+    if text.isdecimal():
+        return int(text)
+    if text.lower() == "kaiser":
+        return text
     with suppress(ValueError):
         if 0 < float(text) < 1:
             return float(text)

@@ -10,3 +10,7 @@ __all__ = [
     "plot_reconstruction_quality",
     "reconstruction_quality",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, ArrayLike, as_rows, choice, dispatched, namespace, warn
+from flamefold._core.options import one_of
+from flamefold._core.wording import nearest
+from flamefold._engine import Array, ArrayLike, as_rows, dispatched, namespace, warn
 from flamefold._summaries.elementwise import clip
 from flamefold._summaries.projection import project
 
@@ -60,9 +61,8 @@ def _places(gas: Any, species: Sequence[str], labels: Sequence[str] | None) -> l
     places: list[int] = []
     for name, label in zip(map(str, species), labels or species, strict=True):
         if (place := known.get(name)) is None:
-            close = get_close_matches(name.upper(), known, 1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
-            raise ValueError(f"species has {name!r}, which is not in the mechanism.{hint}")
+            hint = nearest(name, gas.species_names)
+            raise ValueError(f"species has {name!r}, which is not in the mechanism; {hint}")
         if place in places:
             raise ValueError(f"species has {gas.species_name(place)!r} twice.")
         if known.get(label, place) != place:
@@ -88,7 +88,7 @@ def mixture_fraction(
     *,
     fuel: Stream,
     oxidizer: Stream,
-    basis: str = "mole",
+    basis: Annotated[str, one_of("mole", "mass")] = "mole",
 ) -> tuple[Array, float]:
     """Bilger's mixture fraction of each row, clipped to [0, 1], and its stoichiometric value.
 
@@ -100,7 +100,7 @@ def mixture_fraction(
         fuel, oxidizer: The two streams, such as "CH4:1" and "O2:0.21, N2:0.79".
         basis: Whether the streams are given by "mole" or by "mass".
     """
-    by_mass, gas = choice("basis", basis, ("mole", "mass")) == "mass", _gas(mechanism)
+    by_mass, gas = basis == "mass", _gas(mechanism)
     if isinstance(species, str):
         raise ValueError("species must be a list of names, one for each column of Y.")
     rows = as_rows(Y, "Y", width=len(species))

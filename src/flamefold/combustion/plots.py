@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from flamefold._drawing.figures import Axes, FileName, finish, legend_below, new_axes
-from flamefold._engine import as_rows, as_small
+from flamefold._drawing.figures import Axes, FigureSize, FileName, finish, legend_below, new_axes
+from flamefold._engine import as_rows, as_small, dispatched
 from flamefold.combustion.quality import ReconstructionQuality
 
 MOST_NAMES = 60
 
 
+@dispatched
 def plot_reconstruction_quality(
     quality: ReconstructionQuality,
     variable_names: Sequence[str] | None = None,
     *,
-    figure_size: tuple[float, float] = (11, 5),
+    figure_size: FigureSize = (11, 5),
     save_filename: FileName | None = None,
     ax: Sequence[Axes] | None = None,
 ) -> Any:

@@ -1,10 +1,12 @@
 """How well, and how physically, a few principal components rebuild the states."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from flamefold._core.options import Tolerance, whole
+from flamefold._core.results import brief_repr
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -15,7 +17,6 @@ from flamefold._engine import (
     dispatched,
     integer,
     namespace,
-    number,
     to_device,
     to_host,
 )
@@ -40,6 +41,9 @@ class ReconstructionQuality(NamedTuple):
     negative: Array | None
     #: The share of rows whose mass fractions do not sum to one.
     not_summing: Array | None
+
+    def __repr__(self) -> str:
+        return brief_repr(self, **self._asdict())
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,8 @@ def reconstruction_quality(
     *,
     mass_fractions: ArrayLike | None = None,
     idx: ArrayLike | None = None,
-    max_components: int | None = None,
-    tolerance: float = 1e-6,
+    max_components: Annotated[int | None, whole(1)] = None,
+    tolerance: Tolerance = 1e-6,
 ) -> ReconstructionQuality:
     """Rebuild X from 1, 2, … components, and measure the errors and the unphysical rows.
 
@@ -97,7 +101,7 @@ def reconstruction_quality(
     """
     if not isinstance(pca, PCA):
         raise ValueError(f"pca must be a flamefold.PCA, not a {type(pca).__name__}.")
-    center, tolerance = as_small(pca.X_center, "X_center"), number("tolerance", tolerance, 0)
+    center = as_small(pca.X_center, "X_center")
     rows, most = as_new_rows(X, pca.n_variables, pca.variable_names, center), pca.L.shape[0]
     most = most if max_components is None else integer("max_components", max_components, 1, most)
     is_fraction = np.zeros(rows.width)
@@ -114,12 +118,10 @@ def reconstruction_quality(
     forth, back = (matrix.T.copy() for matrix in pca.linear_maps(most))
     rebuilding = _Rebuilding(center, forth, back, unit, bins, is_fraction, tolerance)
     tally = rows.reduce(rebuilding.tally, labels)
-    by_bin = (
-        [None] * 2
-        if labels is None
-        else r_squared(tally.squares, binned_moments(rows, labels, bins), unit)
-    )
-    shares = tally.faults.T / len(rows) if is_fraction.any() else [None] * 2
+    by_bin: Any = None, None
+    if labels is not None:
+        by_bin = r_squared(tally.squares, binned_moments(rows, labels, bins), unit)
+    shares = tally.faults.T / len(rows) if is_fraction.any() else (None, None)
     results = (*r_squared(tally.squares.sum(axis=1), overall, unit), *by_bin, *shares)
     return ReconstructionQuality(
         *(None if array is None else rows.caller.copy(array) for array in results)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flamefold._core.results import brief_repr
+
 __all__ = ["H2_FLAMELETS_PATH", "Flames", "h2_flamelets"]
 
 H2_FLAMELETS_PATH = Path(__file__).with_name("h2_flamelets.npz")
@@ -30,6 +32,9 @@ class Flames(NamedTuple):
     Z_stoich: float
     heat_release: NDArray[np.float64]
 
+    def __repr__(self) -> str:
+        return brief_repr(self, **self._asdict())
+
 
 def h2_flamelets() -> Flames:
     """Load 77 H2/air counterflow diffusion flames at 1 atm, from low strain to extinction.
@@ -46,3 +51,7 @@ def h2_flamelets() -> Flames:
             Z_stoich=float(file["Z_stoich"]),
             heat_release=file["heat_release"],
         )
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -6,3 +6,7 @@ from flamefold.io._table import Table
 from flamefold.io._write import FORMATS, write
 
 __all__ = ["FORMATS", "Matrix", "Table", "read", "write"]
+
+
+def __dir__() -> list[str]:
+    return __all__

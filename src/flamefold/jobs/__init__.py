@@ -5,3 +5,7 @@ from flamefold.jobs.recipe import default_recipe
 from flamefold.jobs.running import apply, run
 
 __all__ = ["apply", "default_recipe", "inspect", "run"]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,8 +10,8 @@ from typing import Any
 
 from flamefold import io
 from flamefold._core import settings
+from flamefold._core.options import whole
 from flamefold.jobs.data import Data
-from flamefold.jobs.options import whole
 
 WORKER_BYTES = 10**9  # beside its share of --memory: a worker's libraries, and one tree of points
 SMALLEST_PART, LARGEST_PART = 2**20, 2**29  # bytes

@@ -1,6 +1,5 @@
 """A job from its inputs to its folder of results."""
 
-import re
 import secrets
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -11,24 +10,32 @@ from typing import Any
 
 from flamefold import io
 from flamefold._core import settings
+from flamefold._core.errors import BadValueError, within
+from flamefold._core.options import integer
 from flamefold._engine import NotFiniteError, Work, dispatched
 from flamefold.io._scratch import Scratch
 from flamefold.jobs import cluster, memory
 from flamefold.jobs.card_data import CardData, belongs_on_card
 from flamefold.jobs.data import Data, LocalData, has_levels
 from flamefold.jobs.folder import Folder, output_folder
-from flamefold.jobs.job import Job
-from flamefold.jobs.model import ALTERED, Model
+from flamefold.jobs.job import ALTERED, Job
+from flamefold.jobs.model import Model
 from flamefold.jobs.names import Names, Start
-from flamefold.jobs.options import whole, within
 from flamefold.jobs.progress import choose_progress
 from flamefold.jobs.recipe import Call, Recipe
+from flamefold.jobs.registry import Findings, Options, Step
 from flamefold.jobs.report import manifold
 from flamefold.jobs.report.page import write_page
 from flamefold.jobs.request import Request
 from flamefold.jobs.summary import Summary, describe_data, describe_run, plain
 
 MODEL, FIGURE, REPORT = "model.npz", "manifold.png", "report.html"
+SEEDS = ("random_seed", "seed")  # The options that a step gets from the job unless they are given.
+
+
+@dispatched
+def _run_step(step: Step, job: Job, options: Options) -> Findings:
+    return step.run(job, **options) or {}
 
 
 class Execution:
@@ -38,9 +45,9 @@ class Execution:
         self, request: Request, recipe: Recipe, model: Model | None, source: Path | None
     ) -> None:
         self.request, self.recipe, self.model, self.source = request, recipe, model, source
-        seed = recipe.seed if request.seed is None else whole(0)("--seed", request.seed)
+        seed = recipe.seed if request.seed is None else integer("--seed", request.seed, 0)
         self.seed = secrets.randbits(32) if seed is None else seed
-        stages = len(recipe.calls) + 2 + bool(request.cluster)
+        stages = len(recipe.calls) + (3 if request.cluster else 2)
         self.progress, self._stack = choose_progress(request.progress, stages), ExitStack()
 
     def run(self) -> Summary:
@@ -57,7 +64,7 @@ class Execution:
             steps = [self._perform(call, job) for call in self.recipe.calls]
             written = self._write(job, folder)
             if self.model is None:
-                Model(self.recipe, start, [state for _, state in job.fits]).save(folder.new / MODEL)
+                Model(self.recipe, start, job.states).save(folder.new / MODEL)
             summary |= describe_data(table, start.analysed, written, len(data))
             summary = plain(summary | self._record(table, data, steps))
             write_page(summary, folder.new / FIGURE, folder.new / REPORT)
@@ -71,7 +78,9 @@ class Execution:
             threads = min(settings.threads(), max(asked.budget // memory.THREAD_BYTES, 1))
         enter(settings.use(asked.backend, threads))
         inputs = asked.paths if self.source is None else [*asked.paths, self.source]
-        files = [asked.data_file, FIGURE, REPORT] + [MODEL] * (self.model is None)
+        files = [asked.data_file, FIGURE, REPORT]
+        if self.model is None:
+            files.append(MODEL)
         folder = enter(output_folder(Path(asked.output), files, asked.overwrite))
         folder.check(inputs)
         return folder
@@ -132,22 +141,24 @@ class Execution:
 
     def _perform(self, call: Call, job: Job) -> dict[str, Any]:
         """Run a step, and return its entry in the summary."""
-        job.fits.append((call.step.name, {}))
+        job.states.append({})
         with (
             self.progress.stage(title := str(call)),
             warnings.catch_warnings(record=True) as caught,
         ):
             warnings.simplefilter("always", UserWarning)
+            warnings.filterwarnings("ignore", ".* bins are empty")  # Jobs do not renumber bins.
             try:
                 options = call.step.resolved(call.options, job.names)
-                found = dispatched(call.step.run)(job, **options) or {}
+                seeds = {key: job.seed(options[key]) for key in SEEDS if key in options}
+                found = _run_step(call.step, job, options | seeds) | seeds
                 elsewhere = job.data.finish_step()
             except NotFiniteError as error:
                 raise ValueError(job.explain(error)) from None
             except ValueError as error:
-                text = re.sub(
-                    r"(?<= at )row (\d+)", lambda n: job.data.place(int(n[1])), str(error)
-                )
+                text = str(error)
+                if isinstance(error, BadValueError):
+                    text = error.at(job.data.place(error.row))
                 cause = f" ({caught[0].message})" if caught else ""
                 raise ValueError(f"{call}: {text}{cause}") from None
             except (LookupError, TypeError, AttributeError) as error:

@@ -1,13 +1,15 @@
 """What a step is given: the data so far, and a place for what it fits and finds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from flamefold._core.errors import within
+from flamefold._core.fitted import Fitted, State
 from flamefold._engine import (
     Array,
     NotFiniteError,
@@ -25,8 +27,10 @@ from flamefold._summaries.sums import WIDE
 from flamefold.io._convert import text_array
 from flamefold.jobs.data import SPARE, Data, is_text
 from flamefold.jobs.names import Names
+from flamefold.jobs.options import LABELS, VECTORS
 
-State = dict[str, Any]
+Fit = TypeVar("Fit", bound=Fitted)
+ALTERED = "does not hold what its recipe fits; if it was altered, fit it again"
 
 
 @dataclass
@@ -44,30 +48,52 @@ class Job:
     Attributes:
         data: The input's columns and the new ones, less any rows that were dropped.
         attributes: What lay beside the input's columns, such as `Z_stoich`.
-        fits: The name of each step so far, and what it fitted.
+        states: What each step so far has fitted, as the model holds it.
+        latest, fitted_columns: For each `Fitted` class, its latest object and that one's columns.
     """
 
     def __init__(self, data: Data, names: Names, seed: int, saved: Sequence[State] | None) -> None:
         self.data, self.names, self.view = data, names, View()
         self.attributes = dict(data.source.attributes)
-        self.fits: list[tuple[str, State]] = []
+        self.states: list[State] = []
+        self.latest: dict[type, Any] = {}
+        self.fitted_columns: dict[type, list[str]] = {}
         self._seed, self._saved = seed, saved
         self._summarised: tuple[list[str], Moments] | None = None
-        self._lent: dict[str, Sequence[str]] = {}
+        self._columns_by_name: dict[str, Sequence[str]] = {}
 
     @property
     def applies_model(self) -> bool:
         return self._saved is not None
 
-    def fitted(self, fit: Callable[[], State]) -> State:
-        """What the step fits: now, or in the run whose model is being applied."""
-        state = self.fits[-1][1]
-        state.update(fit() if self._saved is None else self._saved[len(self.fits) - 1])
-        return state
+    def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """A step's options as the library takes them, with vectors in place of columns' names."""
+        arguments = dict(options)
+        for key, column in options.items():
+            if column is not None and key in (*VECTORS, *LABELS):
+                arguments[key] = self.labels(column) if key in LABELS else self.vector(column)
+        return arguments
 
-    def earlier(self, *steps: str) -> State:
-        """What the latest of these steps fitted."""
-        return next(state for step, state in reversed(self.fits) if step in steps)
+    def fit(
+        self, kind: type[Fit], columns: list[str], options: Mapping[str, Any], **sharing: bool
+    ) -> Fit:
+        """`kind(rows, **options)` of the columns, which share their moments as in `rows`."""
+        sharing = sharing if options.get("weights") is None else {}
+        build: Callable[..., Fit] = kind
+        return self.fit_with(
+            kind, columns, lambda: build(self.rows(columns, **sharing), **self.arguments(options))
+        )
+
+    def fit_with(self, kind: type[Fit], columns: list[str], build: Callable[[], Fit]) -> Fit:
+        """What the step fits: now, or in the run whose model is being applied."""
+        if self._saved is None:
+            fitted = build()
+            self.states[-1].update(fitted._state())
+        else:
+            with within(f"the model {ALTERED}"):
+                fitted = kind._restore(self._saved[len(self.states) - 1], columns=len(columns))
+        self.latest[kind], self.fitted_columns[kind] = fitted, columns
+        return fitted
 
     def seed(self, own: int | None) -> int:
         """A step's own seed, or else the job's, and one more for each later step that draws."""
@@ -85,8 +111,9 @@ class Job:
         """
         name = f"column {columns[0]!r}" if len(columns) == 1 else "the data"
         rows = replace(_as_rows(self.data.matrix(columns), name), names=list(columns))
-        self._lent[name] = columns
-        if (summarised or crossed) and rows.width < max(WIDE, crossed * len(rows)):
+        self._columns_by_name[name] = columns
+        widest = max(WIDE, len(rows)) if crossed else WIDE
+        if (summarised or crossed) and rows.width < widest:
             if self._summarised is None or not set(columns) <= set(self._summarised[0]):
                 self._summarised = list(columns), moments(rows, cross=True)
             among, summary = self._summarised
@@ -104,13 +131,12 @@ class Job:
             self.data.extend(partial(_numbered, self.levels(column)), [column], [SPARE])
         matrix = self.data.matrix([SPARE if is_text(type) else column])
         vector = as_vector(_as_rows(matrix, f"column {column!r}"), column)
-        self._lent[vector.name], span = [column], extremes(vector)
+        self._columns_by_name[vector.name], span = [column], extremes(vector)
         if max(-span.minimum, span.maximum) >= 2**53:  # They were read as floats.
             raise ValueError(f"{vector.name} has labels of over 15 digits; save it as text")
-        is_whole = not (pa.types.is_floating(type) or pa.types.is_decimal(type))
-        return (
-            replace(vector, dtype=np.dtype(np.int64)) if is_whole else as_integers(vector, column)
-        )
+        if pa.types.is_floating(type) or pa.types.is_decimal(type):
+            return as_integers(vector, column)
+        return replace(vector, dtype=np.dtype(np.int64))
 
     def levels(self, column: str) -> list[Any]:
         """The values that occur among a column's labels, in order."""
@@ -122,9 +148,6 @@ class Job:
         """A result that is used more than once, and so must not be computed each time."""
         rows = values if isinstance(values, Rows) else _as_rows(values, "X")
         return replace(rows, data=self.data.hold(rows.data))
-
-    def weights(self, column: str | None) -> Rows | None:
-        return None if column is None else self.vector(column)
 
     def add(self, names: Sequence[str], values: Rows | Array) -> list[str]:
         """Add a vector, or the columns of a matrix. Returns their names in the output."""
@@ -151,10 +174,11 @@ class Job:
 
     def explain(self, error: NotFiniteError) -> str:
         """The fault in terms of the user's files and recipe."""
-        columns = self._lent.get(error.argument)
+        columns = self._columns_by_name.get(error.argument)
         what = f"column {columns[error.column or 0]!r}" if columns else error.argument
-        fill = ", fill them with a ReplaceMissing step" * (error.value == "NaN")
-        value = "is missing or NaN" if error.value == "NaN" else f"has {error.value}"
+        value, fill = f"has {error.value}", ""
+        if error.value == "NaN":
+            value, fill = "is missing or NaN", ", fill them with a ReplaceMissing step"
         return (
             f"{self.data.place(error.row)}: {what} {value}; drop such rows with a drop_missing "
             f"step in a --recipe{fill}, or leave the column out with --columns"

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import storage
+from flamefold._core.errors import within
+from flamefold._core.fitted import Fitted, State
 from flamefold.io._names import numbered
-from flamefold.jobs.job import State
+from flamefold.jobs.job import ALTERED
 from flamefold.jobs.names import Start
-from flamefold.jobs.options import within
 from flamefold.jobs.recipe import Recipe, read_recipe
-from flamefold.storage.learned import are_names
-
-ALTERED = "does not hold what its recipe fits; if it was altered, fit it again"
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Model:
 
     def start_on(self, inputs: Sequence[str]) -> Start:
         """Columns without names can be matched only by place, and so must be as many."""
-        fitted, given = ({*names} & {*numbered(len(names))} for names in (self.start.known, inputs))
+        fitted, given = _unnamed(self.start.known), _unnamed(inputs)
         if "X1" in fitted and fitted < given:
             raise ValueError(
                 f"the input has {len(given)} unnamed columns, but the model was fitted with "
@@ -48,6 +46,25 @@ class Model:
                     raise ValueError(
                         "is not a job's model; `flamefold run` writes one as model.npz"
                     )
-            if len(states) != len(recipe.calls) or not all(map(are_names, lists)):
+            if len(states) != len(recipe.calls) or not all(map(_are_names, lists)):
                 raise ValueError(ALTERED)
-        return Model(recipe, Start(*lists), states)
+        steps = (call.step.name for call in recipe.calls)
+        return Model(recipe, Start(*lists), list(map(_upgraded, steps, states)))
+
+
+def _unnamed(names: Sequence[str]) -> set[str]:
+    return set(names) & set(numbered(len(names)))
+
+
+def _are_names(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
+
+
+def _upgraded(step: str, state: Any) -> Any:
+    """A step's state, if release 0.1.0 saved it in another form."""
+    match state:
+        case {"pca": Fitted() as fitted} | {"scorer": Fitted() as fitted}:
+            return fitted._state()
+        case {"center": mean, "matrices": [whitening]} if step != "outlier_detection":
+            return {"mean": mean, "whitening": whitening}
+    return state

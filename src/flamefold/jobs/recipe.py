@@ -10,11 +10,13 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+from flamefold._core.errors import within
+from flamefold._core.options import integer
 from flamefold._core.wording import nearest
 from flamefold._engine import Work
 from flamefold.io._limits import SWAPPED
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import some_columns, whole, within
+from flamefold.jobs.options import some_columns
 from flamefold.jobs.registry import Options, Step
 from flamefold.jobs.steps import STEPS
 
@@ -138,7 +140,7 @@ def _checked(recipe: Mapping[str, Any]) -> Recipe:
     return Recipe(
         calls,
         None if columns is None else some_columns("columns", columns),
-        None if seed is None else whole(0)("seed", seed),
+        None if seed is None else integer("seed", seed, 0),
     )
 
 

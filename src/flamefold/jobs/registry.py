@@ -1,20 +1,23 @@
 """The steps that a recipe can name.
 
-A step is a function of the `Job` and of options, whose annotations (see `options`) check a recipe
-before any work. It may return what it found, for `summary.json`, with a `message` for people.
+A step is a function of the `Job` and of options. It has the options of the library call that it
+stands for, with their checks and defaults, and any that its own signature annotates. It may return
+what it found, for `summary.json`, with a `message` for people.
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from flamefold._core.errors import within
+from flamefold._core.options import Check, check_of, flag
 from flamefold._core.wording import nearest
 from flamefold._engine import Work
 from flamefold._summaries.moments import matrix_work
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import Check, one_column, some_columns, within
+from flamefold.jobs.options import IN_A_RECIPE, LABELS, one_column, some_columns
 
 Findings = dict[str, Any]
 Options = dict[str, Any]
@@ -25,6 +28,18 @@ REQUIRED = inspect.Parameter.empty
 class Option(NamedTuple):
     check: Check
     default: Any
+
+
+def options_of(call: Callable[..., Any], special: Mapping[str, Check]) -> dict[str, Option]:
+    """The arguments of a function or a class that have a check: a special one, or their own."""
+    function = inspect.unwrap(call.__init__ if inspect.isclass(call) else call)
+    options = {}
+    for key, parameter in inspect.signature(function).parameters.items():
+        annotation = getattr(function, "__annotations__", {}).get(key, parameter.annotation)
+        check = flag if annotation is bool else special.get(key) or check_of(annotation)
+        if check is not None and key != "verbose":
+            options[key] = Option(check, parameter.default)
+    return options
 
 
 def usual_plan(names: Names, options: Options) -> None:
@@ -49,6 +64,7 @@ class Step:
     """A kind of step.
 
     Attributes:
+        calls: The library's functions or classes whose options it takes.
         plan: Claims the columns that the step may make, before any data is read.
         after: Steps of which one must come earlier.
         agree: Raises if options that are each sound do not go together.
@@ -59,24 +75,35 @@ class Step:
 
     name: str
     run: Callable[..., Findings | None]
+    calls: Sequence[Callable[..., Any]] = ()
     plan: Callable[[Names, Options], object] = usual_plan
     after: tuple[str, ...] = ()
-    agree: Callable[[Options], object] = bool
+    agree: Callable[[Options], None] | None = None
     on_numbers: bool = True
     needs: Callable[[int, Options], int] | None = None
     work: Callable[[int, Options], Work] = usual_work
 
+    def library_calls(self) -> Sequence[Callable[..., Any]]:
+        return self.calls
+
     @cached_property
     def options(self) -> dict[str, Option]:
-        _, *parameters = inspect.signature(self.run).parameters.values()
-        return {
-            p.name: Option(p.annotation.__metadata__[0], None if p.name == "columns" else p.default)
-            for p in parameters
-        }
+        """An option of the step's own that has no default takes the library's."""
+        own, options = options_of(self.run, {}), {}
+        if "columns" in own:
+            options["columns"] = Option(some_columns, None)
+        for call in self.library_calls():
+            options |= options_of(call, IN_A_RECIPE)
+        for key, (check, default) in own.items():
+            inherits = default is REQUIRED and key in options
+            options[key] = Option(check, options[key].default if inherits else default)
+        return options
 
     @property
     def purpose(self) -> str:
-        return (self.run.__doc__ or "").partition("\n")[0]
+        """The first line of the step's own docstring, or else of the library's."""
+        own = self.run.__doc__ if inspect.isfunction(self.run) else None
+        return (own or self.library_calls()[0].__doc__ or "").partition("\n")[0]
 
     def checked(self, given: Mapping[str, Any]) -> Options:
         """All the options, with the defaults for those that are not given."""
@@ -88,7 +115,8 @@ class Step:
             options[key] = default if given.get(key) is None else check(key, given[key])
             if options[key] is REQUIRED:
                 raise ValueError(f"the option {key!r} is missing")
-        self.agree(options)
+        if self.agree is not None:
+            self.agree(options)
         return options
 
     def resolved(self, options: Options, names: Names) -> Options:
@@ -102,7 +130,7 @@ class Step:
                 found = names.find([value] if is_one else value)
                 if is_one and len(found) > 1:
                     raise ValueError(f"{value!r} must match only one column")
-                if self.on_numbers and key != "idx":
+                if self.on_numbers and key not in LABELS:
                     names.require_numbers(found)
             resolved[key] = found[0] if is_one else found
         return resolved
@@ -111,11 +139,12 @@ class Step:
 STEPS: dict[str, Step] = {}
 
 
-def step(name: str | None = None, **traits: Any) -> Callable[[Function], Function]:
-    """Register a function as a step, by default under its own name."""
+def step(*calls: Any, name: str = "", **traits: Any) -> Callable[[Function], Function]:
+    """Register a function as a step, by default under the name of its first call or its own."""
 
-    def register(function: Function) -> Function:
-        STEPS[name or function.__name__] = Step(name or function.__name__, function, **traits)
-        return function
+    def register(run: Function) -> Function:
+        known_as = name or (calls[0] if calls else run).__name__
+        STEPS[known_as] = Step(known_as, run, calls, **traits)
+        return run
 
     return register

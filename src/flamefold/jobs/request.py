@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from flamefold import io
+from flamefold._core.options import one_of
 from flamefold.io._read import PathLike
 from flamefold.jobs import memory
-from flamefold.jobs.options import one_of
 
 Inputs = PathLike | Iterable[PathLike] | io.Table
 

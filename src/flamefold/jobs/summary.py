@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from flamefold._core import settings
+from flamefold._core.wording import first_few
 from flamefold._version import __version__
 from flamefold.io import Table
 from flamefold.jobs.progress import printable
@@ -73,20 +74,19 @@ def describe_data(
     }
 
 
-def some(names: Sequence[str], most: int = 60) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more or "none"
+def few_or_none(names: Sequence[str], most: int = 60) -> str:
+    return first_few(names, most) or "none"
 
 
 def as_text(summary: Summary, output: object) -> str:
-    inputs = some([Path(file["path"]).name for file in summary["inputs"]], 3)
+    inputs = few_or_none([Path(file["path"]).name for file in summary["inputs"]], 3)
     lines = [
         ("Read", f"{summary['rows']:,} rows from {inputs}"),
         *(("Note", note) for note in summary["notes"] if not note.startswith("step ")),
-        ("Analysed", some(summary["analysed"])),
-        ("Carried", some(summary["carried"], 20)),
+        ("Analysed", few_or_none(summary["analysed"])),
+        ("Carried", few_or_none(summary["carried"], 20)),
         *((step["do"], step["message"]) for step in summary["steps"] if "message" in step),
-        ("Added", some(summary["added"], 20)),
+        ("Added", few_or_none(summary["added"], 20)),
         ("Wrote", f"{summary['rows_written']:,} rows in {sum(summary['seconds'].values()):.1f} s"),
     ]
     width = max(len(title) for title, _ in lines) + 2

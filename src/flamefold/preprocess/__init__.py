@@ -73,3 +73,7 @@ __all__ = [
     "zero_neighborhood_bins",
     "zero_pivot_transform",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,8 +4,11 @@ Bins are closed on the left, and the last also holds the maximum. Each function 
 row's bin, and the k + 1 `borders`. Labels skip empty bins, with a warning.
 """
 
+from typing import Annotated
+
 import numpy as np
 
+from flamefold._core.options import Percentage, Share, whole
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -16,10 +19,12 @@ from flamefold._engine import (
     namespace,
     warn,
 )
-from flamefold._summaries.bins import bin_labels
+from flamefold._summaries.bins import MOST_BINS, bin_labels
 from flamefold._summaries.counts import Counts
 from flamefold._summaries.labels import consecutive, label_counts, relabel
 from flamefold.preprocess import borders as place
+
+BinCount = Annotated[int, whole(1, MOST_BINS)]
 
 
 def _if_weighted(labels: Array, out: Array, weights: Array) -> None:
@@ -34,10 +39,8 @@ def occupied_bins(
     if weights is None:
         labels, occupied = consecutive(labels, out=labels.data)
     else:
-        found, everyone = (
-            label_counts(labels.map(_if_weighted, weights)),
-            label_counts(labels).values,
-        )
+        found = label_counts(labels.map(_if_weighted, weights))
+        everyone = label_counts(labels).values
         occupied = Counts(found.values[found.values >= 0], found.counts[found.values >= 0])
         places = np.searchsorted(occupied.values, everyone)
         labels = relabel(labels, everyone, np.where(np.isin(everyone, occupied.values), places, -1))
@@ -57,8 +60,11 @@ def _binned(vector: Rows, borders: np.ndarray, verbose: bool) -> tuple[Array, li
 
 
 @dispatched
-def variable_bins(var: ArrayLike, k: int, verbose: bool = False) -> tuple[Array, list[float]]:
-    """Cut a variable's range into k bins of equal width. Returns labels and borders."""
+def variable_bins(var: ArrayLike, k: BinCount, verbose: bool = False) -> tuple[Array, list[float]]:
+    """Cut a variable's range into k bins of equal width.
+
+    Returns each row's label, and the borders.
+    """
     vector = as_vector(var, "var")
     return _binned(vector, place.equal(extremes(vector), k), verbose)
 
@@ -74,11 +80,12 @@ def predefined_variable_bins(
 
 @dispatched
 def mixture_fraction_bins(
-    Z: ArrayLike, k: int, Z_stoich: float, verbose: bool = False
+    Z: ArrayLike, k: BinCount, Z_stoich: Share, verbose: bool = False
 ) -> tuple[Array, list[float]]:
     """Cut the mixture fraction at `Z_stoich`, and each side into half of the k bins.
 
-    An odd bin goes to the rich side if `Z_stoich` is at most 0.5, and otherwise to the lean side.
+    If k is odd, the extra bin goes to the rich side when `Z_stoich` is at most 0.5, and otherwise
+    to the lean side.
     """
     vector = as_vector(Z, "Z")
     return _binned(vector, place.lean_and_rich(extremes(vector), k, Z_stoich), verbose)
@@ -87,8 +94,8 @@ def mixture_fraction_bins(
 @dispatched
 def zero_neighborhood_bins(
     var: ArrayLike,
-    k: int,
-    zero_offset_percentage: float = 0.1,
+    k: BinCount,
+    zero_offset_percentage: Percentage = 0.1,
     split_at_zero: bool = False,
     verbose: bool = False,
 ) -> tuple[Array, list[float]]:

@@ -1,9 +1,11 @@
 """Dropping and ordering columns."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
+from flamefold._core.options import Tolerance, as_given, either, one_of
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -11,13 +13,12 @@ from flamefold._engine import (
     accelerated,
     as_rows,
     as_small,
-    choice,
     dispatched,
     namespace,
-    number,
     to_device,
 )
-from flamefold._summaries.moments import MAXTOL, RANGETOL, moments, nearly_constant
+from flamefold._engine.names import with_names
+from flamefold._summaries.moments import MAXTOL, RANGETOL, Moments, moments, nearly_constant
 from flamefold._summaries.scales import Scaling
 from flamefold._summaries.thinning import strided_sample
 
@@ -34,6 +35,11 @@ def take_columns(rows: Rows, columns: np.ndarray) -> Rows:
     return replace(rows, data=data, names=names, flat=False)
 
 
+def named_result(chosen: Rows, among: Rows) -> Array:
+    """Some columns for the caller, with their names if all had names, to guard later calls."""
+    return with_names(chosen.result(), chosen.names if among.names else None)
+
+
 def _all_vary_in_a_sample(rows: Rows, maxtol: float, rangetol: float) -> bool:
     """More rows never lower a column's magnitude, nor a relative range that is under 1."""
     if (some := strided_sample(rows, 32)) is None or rangetol > 0.5:
@@ -45,7 +51,7 @@ def _all_vary_in_a_sample(rows: Rows, maxtol: float, rangetol: float) -> bool:
 
 @dispatched
 def remove_constant_vars(
-    X: ArrayLike, maxtol: float = MAXTOL, rangetol: float = RANGETOL
+    X: ArrayLike, maxtol: Tolerance = MAXTOL, rangetol: Tolerance = RANGETOL
 ) -> tuple[Array, list[int], list[int]]:
     """Drop the columns that are constant, or so nearly that they are probably round-off.
 
@@ -56,23 +62,31 @@ def remove_constant_vars(
 
     Returns:
         The remaining columns, the numbers of those removed, and the numbers of those retained.
+        The columns of a data frame come back as an array that remembers their names.
     """
-    rows, tolerances = as_rows(X), (number("maxtol", maxtol, 0), number("rangetol", rangetol, 0))
-    if _all_vary_in_a_sample(rows, *tolerances):  # This halves the time.
+    rows = as_rows(X)
+    if _all_vary_in_a_sample(rows, maxtol, rangetol):  # This halves the time.
         # Unlike `take_columns`, this copy refuses NaN and infinity.
         copy = Scaling(np.zeros(rows.width), np.ones(rows.width)).apply(replace(rows, flat=False))
-        return copy.result(), [], list(range(rows.width))
-    constant = moments(rows).nearly_constant(*tolerances)
+        return named_result(copy, rows), [], list(range(rows.width))
+    constant = moments(rows).nearly_constant(maxtol, rangetol)
     removed, retained = np.flatnonzero(constant), np.flatnonzero(~constant)
-    return take_columns(rows, retained).result(), removed.tolist(), retained.tolist()
+    return named_result(take_columns(rows, retained), rows), removed.tolist(), retained.tolist()
 
 
-_CRITERIA = {"mean": "mean", "min": "minimum", "max": "maximum", "std": "std", "var": "std"}
+CRITERIA = {"mean": "mean", "min": "minimum", "max": "maximum", "std": "std", "var": "std"}
+
+
+def sorted_columns(summary: Moments, method: str, descending: bool) -> np.ndarray:
+    order = np.argsort(getattr(summary, CRITERIA[method]), kind="stable")
+    return order[::-1] if descending else order
 
 
 @dispatched
 def order_variables(
-    X: ArrayLike, method: str | ArrayLike = "mean", descending: bool = True
+    X: ArrayLike,
+    method: Annotated[str | ArrayLike, either(str, one_of(*CRITERIA), as_given)] = "mean",
+    descending: bool = True,
 ) -> tuple[Array, list[int]]:
     """Reorder the columns.
 
@@ -88,11 +102,10 @@ def order_variables(
     rows = as_rows(X)
     summary = moments(rows)
     if isinstance(method, str):
-        statistic = getattr(summary, _CRITERIA[choice("method", method, _CRITERIA)])
-        order = np.argsort(statistic, kind="stable")[:: -1 if descending else 1]
+        order = sorted_columns(summary, method, descending)
     else:
         order = as_small(method, "method")
         if not np.array_equal(np.sort(order), np.arange(rows.width)):
             raise ValueError(f"method must list each column from 0 to {rows.width - 1} once.")
     order = order.astype(np.int64)
-    return take_columns(rows, order).result(), order.tolist()
+    return named_result(take_columns(rows, order), rows), order.tolist()

@@ -8,9 +8,11 @@ from flamefold._engine import (
     as_weights,
     dispatched,
     extremes,
+    integer,
 )
 from flamefold._engine.extremes import Extremes
 from flamefold._summaries.binned import binned_moments
+from flamefold._summaries.bins import MOST_BINS
 from flamefold._summaries.moments import moments
 from flamefold.preprocess import borders as place
 from flamefold.preprocess.binning import occupied_bins
@@ -34,6 +36,7 @@ class ConditionalStatistics(ReadOnly):
         centroids, counts: The middle and the number of rows of each occupied bin.
         conditional_mean, conditional_minimum, conditional_maximum, conditional_standard_deviation:
             One row for each occupied bin, and one column for each of X.
+        variable_names: The names of those columns, if they had any.
     """
 
     @dispatched
@@ -54,18 +57,18 @@ class ConditionalStatistics(ReadOnly):
         else:
             weighted = moments(vector.as_column(), weights)
             span = Extremes(weighted.minimum.item(), weighted.maximum.item())
-        borders = (
-            place.equal(span, k) if split_values is None else place.predefined(span, split_values)
-        )
+        if split_values is None:
+            borders = place.equal(span, integer("k", k, 1, MOST_BINS))
+        else:
+            borders = place.predefined(span, split_values)
         labels, occupied = occupied_bins(vector, borders, verbose, weights)
         summary = binned_moments(rows, labels, len(occupied), weights)
         self.idx = rows.caller.export(labels.data)
         self.borders: list[float] = borders.tolist()
         self.centroids: list[float] = (borders[:-1] / 2 + borders[1:] / 2)[occupied.values].tolist()
         self.counts = rows.caller.copy(occupied.counts)
-        (
-            self.conditional_mean,
-            self.conditional_minimum,
-            self.conditional_maximum,
-            self.conditional_standard_deviation,
-        ) = map(rows.caller.copy, (summary.mean, summary.minimum, summary.maximum, summary.std))
+        self.conditional_mean = rows.caller.copy(summary.mean)
+        self.conditional_minimum = rows.caller.copy(summary.minimum)
+        self.conditional_maximum = rows.caller.copy(summary.maximum)
+        self.conditional_standard_deviation = rows.caller.copy(summary.std)
+        self.variable_names = rows.names

@@ -1,7 +1,10 @@
 """Weights that make rare states count as much as common ones."""
 
+from typing import Annotated
+
 import numpy as np
 
+from flamefold._core.options import either, one_of, real
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -9,11 +12,9 @@ from flamefold._engine import (
     Rows,
     accelerated,
     as_rows,
-    choice,
     dispatched,
     extremes,
     namespace,
-    number,
     require_finite,
     tiled,
 )
@@ -21,14 +22,15 @@ from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.gauss import kernel_sums
 from flamefold._summaries.moments import moments
 
+Bandwidth = Annotated[str | float | None, either(str, one_of("silverman"), real(0, strict=True))]
+
 
 def _bandwidths(bandwidth: str | float | None, std: np.ndarray, count: int) -> np.ndarray:
     if bandwidth is None:
         return np.asarray((4 / (3 * count)) ** 0.2 * std**0.2)
-    if isinstance(bandwidth, str):
-        choice("bandwidth, unless a number or None,", bandwidth, ["silverman"])
+    if bandwidth == "silverman":
         return np.asarray((4 / (3 * count)) ** 0.2 * std)
-    return np.full_like(std, number("bandwidth", bandwidth, 0, strict=True))
+    return np.full_like(std, bandwidth)
 
 
 def _ones(block: Array, out: Array) -> None:
@@ -56,12 +58,12 @@ def _weights(rows: Rows, bandwidth: str | float | None) -> Rows:
         density = sums.map(_add_logarithm, density, out=sums.data) if logarithmic else sums
     if density is None:
         return rows.map(_ones, row=(), dtype=np.float64)
-    inverse, least = _from_logarithm if logarithmic else divide_into, extremes(density).minimum
-    return density.map(inverse, least, out=density.data)
+    inverse = _from_logarithm if logarithmic else divide_into
+    return density.map(inverse, extremes(density).minimum, out=density.data)
 
 
 @dispatched
-def kernel_density_weights(variables: ArrayLike, *, bandwidth: str | float | None = None) -> Array:
+def kernel_density_weights(variables: ArrayLike, *, bandwidth: Bandwidth = None) -> Array:
     """One weight for each row: the inverse of its Gaussian kernel density, with the largest 1.
 
     The density of several variables is the product of theirs. The time is linear in the number of
@@ -90,6 +92,7 @@ class KernelDensity(ReadOnly):
     Attributes:
         weights: Shape (n, 1).
         X_weighted: Each row of X times its weight.
+        variable_names: The names of the columns of X, if it had any.
     """
 
     @dispatched
@@ -99,13 +102,14 @@ class KernelDensity(ReadOnly):
         conditioning_variable: ArrayLike,
         verbose: bool = False,
         *,
-        bandwidth: str | float | None = None,
+        bandwidth: Bandwidth = None,
     ) -> None:
         rows = as_rows(X)
         variables = as_rows(conditioning_variable, "conditioning_variable", length=len(rows))
         weights = _weights(variables, bandwidth)
         weighted = rows.map(multiply_rows, weights)
         self.X_weighted, self.weights = weighted.result(), rows.caller.export(weights.data[:, None])
+        self.variable_names = rows.names
         if verbose:
             least = extremes(weights).minimum
             print(f"Weights from {variables.width} variable(s) range from {least:.4g} to 1.")

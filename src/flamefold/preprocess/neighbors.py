@@ -49,7 +49,7 @@ class DensityEstimation(ReadOnly):
         k = integer("n_neighbors", n_neighbors, 1, len(rows) - 1)
         distances = neighbor_distances(rows, k)
         self._kth, self._average = distances.column(0), distances.column(1)
-        self.n_neighbors = k
+        self.n_neighbors, self.n_points, self.variable_names = k, len(rows), rows.names
 
     @dispatched
     def average_knn_distance(self, verbose: bool = False) -> Array:

@@ -2,11 +2,13 @@
 
 import inspect
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from flamefold._core.errors import BadValues
+from flamefold._core.fitted import Fitted, PerColumn
+from flamefold._core.options import Number, one_of, real
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -14,7 +16,6 @@ from flamefold._engine import (
     accelerated,
     as_rows,
     as_small,
-    choice,
     dispatched,
     namespace,
     number,
@@ -23,6 +24,8 @@ from flamefold._engine import (
     to_device,
 )
 from flamefold._summaries.moments import moments
+
+PivotMethod = Annotated[str, one_of("-1to1")]
 
 
 def _power(x: Array, power: float, offset: float) -> Array:
@@ -50,15 +53,21 @@ def _power_transform(
         require_finite(x)
 
 
+def _not_zero(name: str, value: Any) -> float:
+    if (power := number(name, value)) == 0:
+        raise ValueError(f"{name} must be a number other than 0.")
+    return power
+
+
 @dispatched
 def power_transform(
     X: ArrayLike,
-    transform_power: float,
-    transform_shift: float = 0.0,
-    transform_sign_shift: float = 0.0,
+    transform_power: Annotated[float, _not_zero],
+    transform_shift: Number = 0.0,
+    transform_sign_shift: Number = 0.0,
     invert: bool = False,
 ) -> Array:
-    """sign(y) × (|y|^α + s₂), where y = X + s₁.
+    """Raise to a power, keeping signs: sign(y) × (|y|^α + s₂), where y = X + s₁.
 
     Args:
         X: A matrix or a vector.
@@ -67,12 +76,8 @@ def power_transform(
         transform_sign_shift: s₂.
         invert: Undo the transform instead.
     """
-    power = number("transform_power", transform_power)
-    if power == 0:
-        raise ValueError("transform_power must be a number other than 0.")
-    shift = number("transform_shift", transform_shift)
-    jump = number("transform_sign_shift", transform_sign_shift)
-    return as_rows(X).map(_power_transform, power, shift, jump, bool(invert)).result()
+    settings = transform_power, transform_shift, transform_sign_shift, bool(invert)
+    return as_rows(X).map(_power_transform, *settings).result()
 
 
 @accelerated(cpu="logarithm")
@@ -112,7 +117,11 @@ def _checked_logarithm(x: Array, out: Array, decimal: bool) -> None:
 
 
 @dispatched
-def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) -> Array:
+def log_transform(
+    X: ArrayLike,
+    method: Annotated[str, one_of("log", "ln", "symlog", "continuous-symlog")] = "log",
+    threshold: Annotated[float, real(0, strict=True)] = 1e-6,
+) -> Array:
     """Take logarithms.
 
     Args:
@@ -123,10 +132,8 @@ def log_transform(X: ArrayLike, method: str = "log", threshold: float = 1e-6) ->
         threshold: The size under which the two symmetric logarithms are linear.
     """
     rows = as_rows(X)
-    method = choice("method", method, ("log", "ln", "symlog", "continuous-symlog"))
     if method in ("log", "ln"):
         return rows.map(_checked_logarithm, method == "log").result()
-    threshold = number("threshold", threshold, 0, strict=True)
     return rows.map(_with_subnormals, symlog, threshold, method != "symlog").result()
 
 
@@ -138,15 +145,32 @@ def pivot(x: Array, out: Array, positive: np.ndarray, negative: np.ndarray, inve
     require_finite(out)
 
 
-def pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, *, invert: bool = False) -> Rows:
+class ZeroPivot(Fitted):
+    """What `zero_pivot_transform` finds, which a job keeps for new rows."""
+
+    maximum: PerColumn
+    minimum: PerColumn
+
+    def __init__(self, rows: Rows, method: str) -> None:
+        summary = moments(rows)
+        self.maximum, self.minimum = summary.maximum, summary.minimum
+
+    def transform(self, rows: Rows, invert: bool = False) -> Array:
+        return _pivoted(rows, self.maximum, self.minimum, invert)
+
+    def _findings(self) -> dict[str, Any]:
+        return self._state()
+
+
+def _pivoted(rows: Rows, maximum: np.ndarray, minimum: np.ndarray, invert: bool) -> Array:
     """A side of zero on which a column had no values is not scaled."""
     scales = np.where(maximum > 0, maximum, 1.0), np.where(minimum < 0, -minimum, 1.0)
-    return rows.map(pivot, *scales, invert)
+    return rows.map(pivot, *scales, invert).result()
 
 
 @dispatched
 def zero_pivot_transform(
-    X: ArrayLike, method: str = "-1to1", verbose: bool = False
+    X: ArrayLike, method: PivotMethod = "-1to1", verbose: bool = False
 ) -> tuple[Array, Array, Array]:
     """Scale each column into [−1, 1] and keep zero in place.
 
@@ -155,13 +179,13 @@ def zero_pivot_transform(
     Returns:
         The result, each column's maximum, and each column's minimum.
     """
-    rows, _ = as_rows(X), choice("method", method, ["-1to1"])
-    summary = moments(rows)
-    result = pivoted(rows, summary.maximum, summary.minimum).result()
+    rows = as_rows(X)
+    fitted = ZeroPivot(rows, method)
+    result = fitted.transform(rows)
     if verbose:
-        for j, (low, high) in enumerate(zip(summary.minimum, summary.maximum, strict=True)):
+        for j, (low, high) in enumerate(zip(fitted.minimum, fitted.maximum, strict=True)):
             print(f"{rows.name_columns([j])} ran from {low:.6g} to {high:.6g}")
-    return result, rows.caller.copy(summary.maximum), rows.caller.copy(summary.minimum)
+    return result, rows.caller.copy(fitted.maximum), rows.caller.copy(fitted.minimum)
 
 
 @dispatched
@@ -169,10 +193,10 @@ def invert_zero_pivot_transform(
     X_transformed: ArrayLike,
     maximum_positive: ArrayLike,
     minimum_negative: ArrayLike,
-    method: str = "-1to1",
+    method: PivotMethod = "-1to1",
 ) -> Array:
     """Undo `zero_pivot_transform`, given its three results."""
-    rows, _ = as_rows(X_transformed, "X_transformed"), choice("method", method, ["-1to1"])
+    rows = as_rows(X_transformed, "X_transformed")
     maximum = as_small(maximum_positive, "maximum_positive", rows.width)
     minimum = as_small(minimum_negative, "minimum_negative", rows.width)
-    return pivoted(rows, maximum, minimum, invert=True).result()
+    return _pivoted(rows, maximum, minimum, invert=True)

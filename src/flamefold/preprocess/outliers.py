@@ -1,27 +1,27 @@
 """Finding rows that lie far from the rest."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._core.fitted import Fitted, PerColumn, finite_floats
+from flamefold._core.options import Share, list_of, one_of, real
 from flamefold._engine import (
     Array,
     ArrayLike,
     Rows,
     as_rows,
-    choice,
     dispatched,
     extremes,
     namespace,
-    number,
     split,
 )
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import Moments, matrix_work
 from flamefold._summaries.projection import projected_length
 from flamefold._summaries.quantiles import quantiles
-from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
+from flamefold._summaries.scales import Scaling, ScalingName, fit_scaling
 from flamefold.preprocess.scoring import MahalanobisScorer
 
 TRIMMING, CLASSIFIER = "MULTIVARIATE TRIMMING", "PC CLASSIFIER"
@@ -72,52 +72,67 @@ def _exceeds(first: Array, out: Array, limits: list[float], *others: Array) -> N
     out[...] = namespace(first).astype(beyond, out.dtype)
 
 
-@dataclass(frozen=True)
-class OutlierRule:
-    """A row is an outlier if any of its distances, one for each matrix, is beyond its limit."""
+def _matrix(name: str, value: Any) -> np.ndarray:
+    """Data that does not vary has no components, so the matrix may have no columns."""
+    return finite_floats(name, value) if np.size(value) else np.asarray(value)
 
-    center: np.ndarray
-    matrices: list[np.ndarray]
-    limits: list[float]
+
+class OutlierRule(Fitted):
+    """A row is an outlier if any of its distances, one for each matrix, is beyond its limit.
+
+    It takes the options of `outlier_detection`, and holds the fitted rows' `own_distances`.
+    """
+
+    center: PerColumn
+    matrices: Annotated[list[np.ndarray], list_of(_matrix)]
+    limits: Annotated[list[float], list_of(real())]
+    own_distances: Sequence[Rows] = ()
+
+    def __init__(
+        self,
+        rows: Rows,
+        scaling: str,
+        method: str,
+        trimming_threshold: float,
+        quantile_threshold: float,
+        deviations: str,
+    ) -> None:
+        spread = spectrum.spread_of(rows)
+        if method == TRIMMING and deviations == "scaled":
+            self.center, self.matrices = spread.mean, [spectrum.whitening(spread)]
+        else:
+            scales = fit_scaling(rows, spread, scaling, ignored=spread.range == 0)
+            if method == TRIMMING:
+                self.center, self.matrices = spread.mean, [_pseudo_whitening(spread, scales)]
+            else:
+                self.center, self.matrices = scales.center, _classifiers(spread, scales)
+        self.own_distances = distances = self.distances(rows)
+        if method == TRIMMING:
+            self.limits = [trimming_threshold * extremes(distances[0].column(0)).maximum]
+        else:
+            self.limits = [quantiles(each, [quantile_threshold]).item() for each in distances]
+
+    def _finish_restoring(self) -> None:
+        if [np.shape(m)[:-1] for m in self.matrices] != [self.center.shape] * len(self.limits):
+            raise ValueError("matrices has the wrong shape")
 
     def distances(self, rows: Rows) -> list[Rows]:
         return [projected_length(rows, self.center, matrix, np.float64) for matrix in self.matrices]
 
-    def flags(self, distances: list[Rows], dtype: Any = np.int8) -> Rows:
+    def flags(self, distances: Sequence[Rows], dtype: Any = np.int8) -> Rows:
         return distances[0].map(_exceeds, self.limits, *distances[1:], row=(), dtype=dtype)
-
-
-def fit_outlier_rule(
-    rows: Rows, scaling: str, method: str, share: float, quantile: float, raw: bool
-) -> tuple[OutlierRule, list[Rows]]:
-    """The rule, from options that are already checked, and the distances of these rows."""
-    spread = spectrum.spread_of(rows)
-    if method == TRIMMING and not raw:
-        rule = OutlierRule(spread.mean, [spectrum.whitening(spread)], [])
-    else:
-        scales = fit_scaling(rows, spread, scaling, ignored=spread.range == 0)
-        if method == TRIMMING:
-            rule = OutlierRule(spread.mean, [_pseudo_whitening(spread, scales)], [])
-        else:
-            rule = OutlierRule(scales.center, _classifiers(spread, scales), [])
-    distances = rule.distances(rows)
-    if method == TRIMMING:
-        limits = [share * extremes(distances[0].column(0)).maximum]
-    else:
-        limits = [quantiles(distance, [quantile]).item() for distance in distances]
-    return replace(rule, limits=limits), distances
 
 
 @dispatched
 def outlier_detection(
     X: ArrayLike,
-    scaling: str,
-    method: str = TRIMMING,
-    trimming_threshold: float = 0.5,
-    quantile_threshold: float = 0.9899,
+    scaling: ScalingName,
+    method: Annotated[str, one_of(TRIMMING, CLASSIFIER)] = TRIMMING,
+    trimming_threshold: Share = 0.5,
+    quantile_threshold: Share = 0.9899,
     verbose: bool = False,
     *,
-    deviations: str = "scaled",
+    deviations: Annotated[str, one_of("scaled", "raw")] = "scaled",
 ) -> tuple[Array, Array]:
     """Sort the rows into ordinary ones and outliers.
 
@@ -138,14 +153,10 @@ def outlier_detection(
     Returns:
         The numbers of the ordinary rows and of the outliers, each in order.
     """
-    rows, scaling = as_rows(X), scaling_name(scaling)
-    method = choice("method", method, (TRIMMING, CLASSIFIER))
-    raw = choice("deviations", deviations, ("scaled", "raw")) == "raw"
-    share = number("trimming_threshold", trimming_threshold, 0, 1)
-    quantile = number("quantile_threshold", quantile_threshold, 0, 1)
+    rows = as_rows(X)
     rows = rows.resident(matrix_work(rows.size, rows.width))
-    rule, distances = fit_outlier_rule(rows, scaling, method, share, quantile, raw)
-    ordinary, outliers = map(rows.caller.export, split(rule.flags(distances), 2)[0])
+    rule = OutlierRule(rows, scaling, method, trimming_threshold, quantile_threshold, deviations)
+    ordinary, outliers = map(rows.caller.export, split(rule.flags(rule.own_distances), 2)[0])
     if verbose:
         count = outliers.shape[0]
         print(f"{method.capitalize()} flags {count} of {len(rows)} rows ({count / len(rows):.2%}).")

@@ -5,10 +5,13 @@ that is. Large data is thinned to what the picture can resolve; legends count al
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
+from flamefold._core.options import Number, real
 from flamefold._drawing.figures import (
     Axes,
+    ColorMap,
+    FigureSize,
     FileName,
     finish,
     legend_below,
@@ -33,6 +36,8 @@ from flamefold._summaries.labels import as_row_numbers, consecutive, restricted
 from flamefold.preprocess.conditional import ConditionalStatistics
 
 MOST_CLUSTERS = 10_000
+MarkerArea = Annotated[float | None, real(0, strict=True)]
+MarkerScale = Annotated[float | None, real(0)]
 
 _STATISTICS = {
     "mean": ("conditional_mean", "Mean", "tab:red"),
@@ -53,28 +58,16 @@ class _Clustered:
             )
         length = len(self.labels)
         self.vectors = [as_vector(v, name, length=length) for name, v in coordinates.items()]
-        self.names = [label + (not from_zero) for label in found.values.tolist()]
+        self.names = [label if from_zero else label + 1 for label in found.values.tolist()]
 
-    def drawing(
-        self,
-        color_map: Any,
-        labels: Rows | None = None,
-        alphas: Any = None,
-        s: Any = None,
-        **style: Any,
-    ) -> Any:
+    def drawing(self, labels: Rows | None = None, alphas: Any = None, **style: Any) -> Any:
         """Do the work that can fail, and return a function that draws on axes."""
         labels, clusters = labels or self.labels, len(self.names)
         points = thin(self.vectors, labels, clusters)
         populations = labels.reduce(count_labels, clusters)
         if alphas is not None:
-            alphas = [
-                number("alphas", alpha, 0, 1) for alpha in as_small(alphas, "alphas", clusters)
-            ]
-        area = None if s is None else number("s", s, 0, strict=True)
-        return lambda ax: scatter_clusters(
-            ax, points, self.names, populations, color_map, alphas=alphas, area=area, **style
-        )
+            alphas = [number("alphas", one, 0, 1) for one in as_small(alphas, "alphas", clusters)]
+        return lambda ax: scatter_clusters(ax, points, self.names, populations, alphas, **style)
 
 
 def _annotate(ax: Axes, **texts: str | None) -> None:
@@ -89,14 +82,14 @@ def plot_2d_clustering(
     clean: bool = False,
     x_label: str | None = None,
     y_label: str | None = None,
-    color_map: Any = "viridis",
+    color_map: ColorMap = "viridis",
     alphas: Sequence[float] | None = None,
     first_cluster_index_zero: bool = True,
     grid_on: bool = False,
-    s: float | None = None,
-    markerscale: float | None = None,
+    s: MarkerArea = None,
+    markerscale: MarkerScale = None,
     legend: bool = True,
-    figure_size: tuple[float, float] = (7, 7),
+    figure_size: FigureSize = (7, 7),
     title: str | None = None,
     save_filename: FileName | None = None,
     *,
@@ -107,10 +100,12 @@ def plot_2d_clustering(
     `clean` draws the points alone. `alphas` has each cluster's opacity, `s` is the markers' area,
     and `markerscale` multiplies their size in the legend.
     """
-    if markerscale is not None:
-        markerscale = number("markerscale", markerscale, 0)
     draw = _Clustered(idx, first_cluster_index_zero, x=x, y=y).drawing(
-        color_map, None, alphas, s, markerscale=markerscale, legend=legend and not clean
+        alphas=alphas,
+        color_map=color_map,
+        area=s,
+        markerscale=markerscale,
+        legend=legend and not clean,
     )
     (ax,) = new_axes(ax, figure_size)
     draw(ax)
@@ -128,32 +123,31 @@ def plot_3d_clustering(
     y: ArrayLike,
     z: ArrayLike,
     idx: ArrayLike,
-    elev: float = 45,
-    azim: float = -45,
+    elev: Number = 45,
+    azim: Number = -45,
     x_label: str | None = None,
     y_label: str | None = None,
     z_label: str | None = None,
-    color_map: Any = "viridis",
+    color_map: ColorMap = "viridis",
     alphas: Sequence[float] | None = None,
     first_cluster_index_zero: bool = True,
-    s: float | None = None,
-    markerscale: float | None = None,
+    s: MarkerArea = None,
+    markerscale: MarkerScale = None,
     legend: bool = True,
-    figure_size: tuple[float, float] = (7, 7),
+    figure_size: FigureSize = (7, 7),
     title: str | None = None,
     save_filename: FileName | None = None,
     *,
     ax: Axes | None = None,
 ) -> Any:
     """`plot_2d_clustering` in three dimensions, seen from the angles `elev` and `azim`."""
-    view = number("elev", elev), number("azim", azim)
     draw = _Clustered(idx, first_cluster_index_zero, x=x, y=y, z=z).drawing(
-        color_map, None, alphas, s, markerscale=markerscale, legend=legend
+        alphas=alphas, color_map=color_map, area=s, markerscale=markerscale, legend=legend
     )
     (ax,) = new_axes(ax, figure_size, projection="3d")
     ax.computed_zorder = False  # Small clusters stay in front.
     draw(ax)
-    ax.view_init(*view)
+    ax.view_init(elev, azim)
     ax.set_box_aspect(None, zoom=0.9)
     ax.xaxis.labelpad = ax.yaxis.labelpad = ax.zaxis.labelpad = 10
     _annotate(ax, xlabel=x_label, ylabel=y_label, zlabel=z_label, title=title)
@@ -169,10 +163,10 @@ def plot_2d_train_test_samples(
     idx_test: ArrayLike,
     x_label: str | None = None,
     y_label: str | None = None,
-    color_map: Any = "viridis",
+    color_map: ColorMap = "viridis",
     first_cluster_index_zero: bool = True,
     grid_on: bool = False,
-    figure_size: tuple[float, float] = (14, 7),
+    figure_size: FigureSize = (14, 7),
     title: str | None = None,
     save_filename: FileName | None = None,
     *,
@@ -182,7 +176,9 @@ def plot_2d_train_test_samples(
     data, drawings = _Clustered(idx, first_cluster_index_zero, x=x, y=y), []
     for name, indices in (("idx_train", idx_train), ("idx_test", idx_test)):
         numbers = as_row_numbers(indices, name, len(data.labels))
-        drawings.append(data.drawing(color_map, restricted(data.labels, numbers, keep=True)))
+        drawings.append(
+            data.drawing(restricted(data.labels, numbers, keep=True), color_map=color_map)
+        )
     axes = new_axes(ax, figure_size, 2)
     if ax is None:
         axes[1].sharex(axes[0])
@@ -207,8 +203,8 @@ def plot_conditional_statistics(
     x_label: str | None = None,
     y_label: str | None = None,
     colorbar_label: str | None = None,
-    color_map: Any = "viridis",
-    figure_size: tuple[float, float] = (7, 7),
+    color_map: ColorMap = "viridis",
+    figure_size: FigureSize = (7, 7),
     title: str | None = None,
     save_filename: FileName | None = None,
     *,

@@ -5,9 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from flamefold._core.wording import first_few
 from flamefold._engine import ArrayLike, number, warn
-
-MOST_NAMED = 20
 
 
 def as_share(percentage: float, name: str = "perc") -> Fraction:
@@ -30,11 +29,10 @@ def level_out(wanted: int, sizes: np.ndarray) -> np.ndarray:
     return counts
 
 
-def warn_of_bare(train: np.ndarray, expected: ArrayLike) -> None:
+def warn_of_unsampled(train: np.ndarray, expected: ArrayLike) -> None:
     """`expected` says where the request was for at least one training row."""
-    if len(bare := np.flatnonzero((train == 0) & expected)):
-        more = f" and {len(bare) - MOST_NAMED} more" * (len(bare) > MOST_NAMED)
-        warn(f"No training row comes from cluster {', '.join(map(str, bare[:MOST_NAMED]))}{more}.")
+    if len(unsampled := np.flatnonzero((train == 0) & expected)):
+        warn(f"No training row comes from cluster {first_few(map(str, unsampled), 20)}.")
 
 
 def require_room(train: ArrayLike, sizes: ArrayLike, bases: ArrayLike, twice: bool = False) -> None:
@@ -44,8 +42,9 @@ def require_room(train: ArrayLike, sizes: ArrayLike, bases: ArrayLike, twice: bo
         shares = np.where(train > room, room / bases, np.inf)
         worst = int(np.argmin(shares))
         giver = f"Cluster {worst}" if len(train) > 1 else "The data"
+        also = " and as many test rows" if twice else ""
         raise ValueError(
-            f"{giver} can give {room[worst]} training rows{' and as many test rows' * twice}, "
-            f"not {train[worst]}. The largest percentage that works is "
+            f"{giver} can give {room[worst]} training rows{also}, not {train[worst]}. "
+            "The largest percentage that works is "
             f"{math.floor(shares[worst] * 1e6 + 1e-6) / 1e4:g}."
         )

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._core.options import Seed, one_of, whole
 from flamefold._engine import (
     Array,
     ArrayLike,
     Rows,
     as_rows,
     as_small,
-    choice,
     device_of,
     dispatched,
-    integer,
     namespace,
     to_device,
     to_host,
@@ -48,9 +47,8 @@ def _medians(samples: Array) -> np.ndarray:
 def _prefix_means(z: Array, sizes: np.ndarray) -> np.ndarray:
     """Means of the first so many values of each row, one row for each size."""
     xp = namespace(z)
-    return (
-        to_host(xp.take(xp.cumulative_sum(z, axis=1), to_device(sizes - 1, like=z), axis=1)) / sizes
-    ).T
+    sums = xp.take(xp.cumulative_sum(z, axis=1), to_device(sizes - 1, like=z), axis=1)
+    return (to_host(sums) / sizes).T
 
 
 def _prefix_moments(z: Array, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +106,10 @@ def representative_sample_size(
     percentages: ArrayLike,
     thresholds: ArrayLike,
     variable_names: Sequence[str] | None = None,
-    method: str = "kl-divergence",
-    statistics: str = "median",
-    n_resamples: int = 10,
-    random_seed: int | None = None,
+    method: Annotated[str, one_of(*METHODS)] = "kl-divergence",
+    statistics: Annotated[str, one_of("min", "max", "mean", "median")] = "median",
+    n_resamples: Annotated[int, whole(1, MOST_RESAMPLES)] = 10,
+    random_seed: Seed = None,
     verbose: bool = False,
 ) -> tuple[list[int], Array, Array]:
     """Find, for each variable, the sample size from which on a statistic is close enough.
@@ -134,8 +132,7 @@ def representative_sample_size(
         or −1; those sample sizes (or −1) with the shape (1, variables); and the statistic with the
         shape (percentages, variables).
     """
-    rows, method = as_rows(depvars, "depvars"), choice("method", method, METHODS)
-    combine = getattr(np, choice("statistics", statistics, ("min", "max", "mean", "median")))
+    rows = as_rows(depvars, "depvars")
     percentages = as_small(percentages, "percentages")
     limits = as_small(thresholds, "thresholds", rows.width)
     sizes = np.array([part_of(len(rows), as_share(p, "percentages")) for p in percentages.tolist()])
@@ -146,15 +143,15 @@ def representative_sample_size(
     names = range(rows.width) if variable_names is None else variable_names
     if len(names) != rows.width:
         raise ValueError(f"variable_names must have {rows.width} names, not {len(names)}.")
-    count = integer("n_resamples", n_resamples, 1, MOST_RESAMPLES)
-    seeds = np.random.SeedSequence(as_seed(random_seed)).generate_state(count, np.uint64).tolist()
+    sequence = np.random.SeedSequence(as_seed(random_seed))
+    seeds = sequence.generate_state(n_resamples, np.uint64).tolist()
 
     summary = moments(rows)
     if method == "variance" and (np.abs(np.frexp(summary.std)[1]) > 508).any():
         raise ValueError("The variance of depvars leaves the range of float64; scale it.")
     spreads = enumerate(zip(summary.mean.tolist(), summary.std.tolist(), strict=True))
     tried = [rows.column(j).whole(_resample, *pair, method, sizes, seeds) for j, pair in spreads]
-    values = combine(tried, axis=2).T
+    values = getattr(np, statistics)(tried, axis=2).T
     truth = METHODS[method](rows, summary)
     passes = (np.abs(values - truth) <= limits) | (sizes == len(rows))[:, None]
     passing = np.cumprod(passes[::-1], axis=0).sum(axis=0)

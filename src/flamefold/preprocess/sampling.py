@@ -1,16 +1,17 @@
 """Splitting rows into training and test data."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from flamefold._core.options import Seed, one_of, whole
+from flamefold._core.results import brief_repr
 from flamefold._engine import (
     Array,
     ArrayLike,
     Rows,
     as_integers,
-    choice,
     count_labels,
     dispatched,
     integer,
@@ -18,7 +19,15 @@ from flamefold._engine import (
 )
 from flamefold._summaries.draws import as_seed, draw, row_keys
 from flamefold._summaries.labels import as_row_numbers, label_counts, relabel, restricted
-from flamefold.preprocess.quotas import as_share, level_out, part_of, require_room, warn_of_bare
+from flamefold.preprocess.quotas import (
+    as_share,
+    level_out,
+    part_of,
+    require_room,
+    warn_of_unsampled,
+)
+
+TestSelection = Annotated[int, whole(1, 2)]
 
 
 def _merge(labels: Array, out: Array) -> None:
@@ -52,16 +61,21 @@ class DataSampler:
     All four can be set later.
     """
 
+    @dispatched
     def __init__(
         self,
         idx: ArrayLike,
         idx_test: ArrayLike | None = None,
-        random_seed: int | None = None,
+        random_seed: Seed = None,
         verbose: bool = False,
     ) -> None:
         self._idx_test: ArrayLike | None = None
         self.idx, self.idx_test = idx, idx_test
         self.random_seed, self.verbose = random_seed, verbose
+
+    def __repr__(self) -> str:
+        sizes = self._sizes.tolist()
+        return brief_repr(self, populations=sizes, idx_test=self._idx_test, random_seed=self._seed)
 
     @property
     @dispatched
@@ -99,7 +113,8 @@ class DataSampler:
     def random_seed(self, seed: int | None) -> None:
         self._seed = None if seed is None else integer("random_seed", seed)
 
-    def number(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
+    @dispatched
+    def number(self, perc: float, test_selection_option: TestSelection = 1) -> tuple[Array, Array]:
         """The same number of rows from each cluster, `perc` percent of all rows in total.
 
         Option 2 tests on as many rows of each cluster as the smallest cluster has left.
@@ -107,24 +122,28 @@ class DataSampler:
         pool, clusters = self._pool(), len(self._sizes)
         train = np.full(clusters, self._total(perc) // clusters)
         require_room(train, pool.sizes, len(self._labels) / clusters)
-        warn_of_bare(train, perc > 0)
+        warn_of_unsampled(train, perc > 0)
         test = np.full(clusters, pool.sizes.min() - train[0])
-        return self._draw(pool, train, test if _is_second(test_selection_option) else None)
+        return self._draw(pool, train, test if test_selection_option == 2 else None)
 
-    def percentage(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
+    @dispatched
+    def percentage(
+        self, perc: float, test_selection_option: TestSelection = 1
+    ) -> tuple[Array, Array]:
         """`perc` percent of each cluster. Option 2 tests on as many again."""
         share = as_share(perc)
         train = np.array([part_of(size, share) for size in self._sizes.tolist()])
         return self._draw_shares(self._pool(), train, test_selection_option, perc > 0)
 
+    @dispatched
     def manual(
         self,
         sampling_dictionary: Mapping[int, float],
-        sampling_type: str = "percentage",
-        test_selection_option: int = 1,
+        sampling_type: Annotated[str, one_of("percentage", "number")] = "percentage",
+        test_selection_option: TestSelection = 1,
     ) -> tuple[Array, Array]:
         """A "percentage" or a "number" of its own for each cluster. Option 2 does it twice."""
-        by_number = choice("sampling_type", sampling_type, ("percentage", "number")) == "number"
+        by_number = sampling_type == "number"
         clusters = range(len(self._sizes))
         if not isinstance(sampling_dictionary, Mapping) or {*sampling_dictionary} != {*clusters}:
             raise ValueError(
@@ -138,7 +157,8 @@ class DataSampler:
         expected = np.array(asked) > 0
         return self._draw_shares(self._pool(), np.array(train), test_selection_option, expected)
 
-    def random(self, perc: float, test_selection_option: int = 1) -> tuple[Array, Array]:
+    @dispatched
+    def random(self, perc: float, test_selection_option: TestSelection = 1) -> tuple[Array, Array]:
         """`perc` percent of all rows, whatever their clusters. Option 2 tests on as many again."""
         train = np.array([self._total(perc)])
         return self._draw_shares(self._pool(merged=True), train, test_selection_option, perc > 0)
@@ -147,7 +167,7 @@ class DataSampler:
         """Like `number`, but a small cluster gives all it has and the others make up the rest."""
         pool, wanted = self._pool(), self._total(perc)
         require_room(wanted, pool.sizes.sum(), len(self._labels))
-        warn_of_bare(train := level_out(wanted, pool.sizes), perc > 0)
+        warn_of_unsampled(train := level_out(wanted, pool.sizes), perc > 0)
         return self._draw(pool, train)
 
     def groups(self, perc: float) -> tuple[Array, Array]:
@@ -184,9 +204,9 @@ class DataSampler:
     def _draw_shares(
         self, pool: _Pool, train: np.ndarray, option: int, expected: ArrayLike
     ) -> tuple[Array, Array]:
-        twice = _is_second(option) and not pool.has_fixed_test
+        twice = option == 2 and not pool.has_fixed_test
         require_room(train, pool.sizes, pool.full, twice)
-        warn_of_bare(train, expected)
+        warn_of_unsampled(train, expected)
         return self._draw(pool, train, train if twice else None)
 
     @dispatched
@@ -200,10 +220,7 @@ class DataSampler:
         samples = list(map(pool.labels.caller.export, drawn))
         if pool.has_fixed_test:
             test, samples = pool.full - pool.sizes, [*samples, self._idx_test]
-        for i in range(len(train) if self.verbose else 0):
-            print(f"Cluster {i}: {train[i]} training and {test[i]} test rows")
+        if self.verbose:
+            for i in range(len(train)):
+                print(f"Cluster {i}: {train[i]} training and {test[i]} test rows")
         return samples[0], samples[1]
-
-
-def _is_second(option: int) -> bool:
-    return integer("test_selection_option", option, 1, 2) == 2

@@ -1,29 +1,50 @@
 """Centring and scaling."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._core.fitted import Fitted, PerColumn
+from flamefold._core.options import list_of, text, whole
 from flamefold._engine import (
     Array,
     ArrayLike,
     ReadOnly,
+    Rows,
     as_new_rows,
     as_rows,
     as_small,
     as_weights,
     dispatched,
 )
+from flamefold._engine.callers import NUMPY, Caller
 from flamefold._summaries.moments import moments
-from flamefold._summaries.scales import Scaling, fit_scaling, scaling_name
-from flamefold._summaries.stored import stored_array, stored_names
-from flamefold.preprocess.columns import take_columns
+from flamefold._summaries.scales import Scaling, ScalingName, fit_scaling
+from flamefold.preprocess.columns import named_result, take_columns
+
+
+class CenterScale(Fitted):
+    """What `center_scale` finds, which a job keeps for new rows."""
+
+    center: PerColumn
+    scale: PerColumn
+
+    def __init__(self, rows: Rows, scaling: str, nocenter: bool, weights: ArrayLike | None) -> None:
+        weights = as_weights(weights, rows)
+        found = fit_scaling(rows, moments(rows, weights), scaling, nocenter, weights)
+        self.center, self.scale = found.center, found.scale
+
+    def transform(self, rows: Rows, invert: bool = False) -> Array:
+        return Scaling(self.center, self.scale).apply(rows, invert=invert).result()
+
+    def _findings(self) -> dict[str, Any]:
+        return {"X_center": self.center, "X_scale": self.scale}
 
 
 @dispatched
 def center_scale(
-    X: ArrayLike, scaling: str, nocenter: bool = False, *, weights: ArrayLike | None = None
+    X: ArrayLike, scaling: ScalingName, nocenter: bool = False, *, weights: ArrayLike | None = None
 ) -> tuple[Array, Array, Array]:
     """Subtract a centre from each column and divide it by a scale.
 
@@ -38,46 +59,45 @@ def center_scale(
     Returns:
         `X_cs`, `X_center` and `X_scale`, where X_cs = (X − X_center) / X_scale.
     """
-    rows, scaling = as_rows(X), scaling_name(scaling)
-    weights = as_weights(weights, rows)
-    fitted = fit_scaling(rows, moments(rows, weights), scaling, nocenter, weights)
-    return (
-        fitted.apply(rows).result(),
-        rows.caller.copy(fitted.center),
-        rows.caller.copy(fitted.scale),
-    )
+    rows = as_rows(X)
+    fitted = CenterScale(rows, scaling, nocenter, weights)
+    return fitted.transform(rows), rows.caller.copy(fitted.center), rows.caller.copy(fitted.scale)
 
 
 @dispatched
 def invert_center_scale(X_cs: ArrayLike, X_center: ArrayLike, X_scale: ArrayLike) -> Array:
     """Undo `center_scale`: X_cs × X_scale + X_center."""
     rows = as_rows(X_cs, "X_cs")
-    center, scale = (
-        as_small(X_center, "X_center", rows.width),
-        as_small(X_scale, "X_scale", rows.width),
-    )
+    center = as_small(X_center, "X_center", rows.width)
+    scale = as_small(X_scale, "X_scale", rows.width)
     return Scaling(center, scale).apply(rows, invert=True).result()
 
 
-class PreProcessing(ReadOnly):
+class PreProcessing(Fitted, ReadOnly):
     """`remove_constant_vars` followed by `center_scale`, with the results of both.
 
     Attributes:
         X_removed: X without its constant columns.
         idx_removed, idx_retained: The numbers of the columns that went and that stayed.
         X_cs, X_center, X_scale: What `center_scale` gives for `X_removed`.
+        variable_names: The names of the columns of X, if it had any.
     """
+
+    variable_names: Annotated[Sequence[str] | None, list_of(text)]
+    _removed: Annotated[list[int], list_of(whole(0))]
+    _center: PerColumn
+    _scale: PerColumn
 
     @dispatched
     def __init__(
         self,
         X: ArrayLike,
-        scaling: str = "none",
+        scaling: ScalingName = "none",
         nocenter: bool = False,
         *,
         weights: ArrayLike | None = None,
     ) -> None:
-        rows, scaling = as_rows(X), scaling_name(scaling)
+        rows = as_rows(X)
         weights = as_weights(weights, rows)
         summary = moments(rows, weights)
         constant = summary.nearly_constant()
@@ -86,11 +106,26 @@ class PreProcessing(ReadOnly):
         retained = np.flatnonzero(~constant)
         fitted = fit_scaling(rows, summary, scaling, nocenter, weights, constant).only(retained)
         removed = take_columns(rows, retained)
-        self._rows = {"X_removed": removed.result(), "X_cs": fitted.apply(removed).result()}
-        self.X_center, self.X_scale = map(rows.caller.copy, (fitted.center, fitted.scale))
-        self.idx_removed: list[int] = np.flatnonzero(constant).tolist()
-        self.idx_retained: list[int] = retained.tolist()
-        self._scaling, self._names = fitted, rows.names
+        scaled = fitted.apply(removed).result()
+        self._rows = {"X_removed": named_result(removed, rows), "X_cs": scaled}
+        self._center, self._scale = fitted.center, fitted.scale
+        self._removed = np.flatnonzero(constant).tolist()
+        self.variable_names = rows.names
+        self._set_public_attributes(rows.caller)
+
+    def _set_public_attributes(self, caller: Caller) -> None:
+        self._width = len(self._center) + len(self._removed)
+        self.idx_removed: list[int] = list(self._removed)
+        self.idx_retained: list[int] = np.setdiff1d(range(self._width), self._removed).tolist()
+        self.X_center, self.X_scale = caller.copy(self._center), caller.copy(self._scale)
+
+    def _finish_restoring(self) -> None:
+        self._rows = {}
+        self._set_public_attributes(NUMPY)
+        if len(self.idx_retained) != len(self._center):
+            raise ValueError("a removed column is out of range")
+        if self.variable_names is not None and len(self.variable_names) != self._width:
+            raise ValueError("names does not have one for each column")
 
     @property
     def X_removed(self) -> Array:
@@ -110,28 +145,6 @@ class PreProcessing(ReadOnly):
     @dispatched
     def transform(self, X: ArrayLike) -> Array:
         """Drop the same columns from new rows, and centre and scale the rest as before."""
-        width = len(self.idx_removed) + len(self.idx_retained)
-        rows = as_new_rows(X, width, self._names, self._scaling.center)
+        rows = as_new_rows(X, self._width, self.variable_names, self._center)
         kept = take_columns(rows, np.array(self.idx_retained))
-        return self._scaling.apply(kept).result()
-
-    def _state(self) -> dict[str, Any]:
-        return {
-            "names": self._names,
-            "removed": self.idx_removed,
-            "center": self._scaling.center,
-            "scale": self._scaling.scale,
-        }
-
-    @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Self:
-        self, kept, removed = cls.__new__(cls), len(state["center"]), set(state["removed"])
-        self._rows, columns = {}, range(kept + len(removed))
-        self._scaling = Scaling(*(stored_array(state, k, (kept,)) for k in ("center", "scale")))
-        self.X_center, self.X_scale = self._scaling.center.copy(), self._scaling.scale.copy()
-        self._names = stored_names(state, len(columns))
-        self.idx_removed = [column for column in columns if column in removed]
-        self.idx_retained = [column for column in columns if column not in removed]
-        if len(self.idx_retained) != kept:
-            raise ValueError("a removed column is out of range")
-        return self
+        return Scaling(self._center, self._scale).apply(kept).result()

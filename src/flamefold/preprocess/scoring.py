@@ -1,84 +1,100 @@
 """Scoring new rows against a fitted set, to tell when a simulation has left its training data."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated
 
+import numpy as np
+
+from flamefold._core.fitted import ColumnNames, Fitted, PerColumn, State, finite_floats
+from flamefold._core.options import Count, as_given
 from flamefold._engine import (
     Array,
     ArrayLike,
     ReadOnly,
+    Rows,
     as_new_rows,
     as_rows,
     dispatched,
     integer,
+    to_host,
 )
 from flamefold._neighbors.index import NeighborIndex
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import matrix_work
 from flamefold._summaries.projection import projected_length
-from flamefold._summaries.stored import stored_array, stored_names
 
 
-class MahalanobisScorer(ReadOnly):
+class MahalanobisScorer(Fitted, ReadOnly):
     """Distances from the mean of X, measured in the spread of X.
 
     A row that breaks a linear law of X, such as ΣY = 1, scores very high. So does one that departs
     from a column that is constant in X: by about 30 for each percent of the value.
+
+    Attributes:
+        n_variables, variable_names: The number of columns of X, and their names if it had any.
     """
+
+    variable_names: ColumnNames
+    _mean: PerColumn
+    _whitening: Annotated[np.ndarray, finite_floats, "columns", "columns"]
+    _also_shown = ("n_variables",)
 
     @dispatched
     def __init__(self, X: ArrayLike) -> None:
         rows = as_rows(X)
         spread = spectrum.spread_of(rows.resident(matrix_work(rows.size, rows.width / 2)))
-        self._names = rows.names
         self._mean, self._whitening = spread.mean, spectrum.whitening(spread)
+        self.variable_names = rows.names
+
+    @property
+    def n_variables(self) -> int:
+        return len(self._mean)
 
     @dispatched
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
-        rows = as_new_rows(X, len(self._mean), self._names)
+        rows = as_new_rows(X, self.n_variables, self.variable_names)
         rows = rows.resident(matrix_work(rows.size, rows.width / 2))
         return projected_length(rows, self._mean, self._whitening, rows.dtype).column(0).result()
 
-    def _state(self) -> dict[str, Any]:
-        return {"names": self._names, "mean": self._mean, "whitening": self._whitening}
 
-    @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Self:
-        self, width = cls.__new__(cls), len(state["mean"])
-        self._names = stored_names(state, width)
-        self._mean = stored_array(state, "mean", (width,))
-        self._whitening = stored_array(state, "whitening", (width, width))
-        return self
-
-
-class NeighborScorer(ReadOnly):
+class NeighborScorer(Fitted, ReadOnly):
     """Exact distances to the k-th nearest row of X. It keeps a copy of X, and saves it too.
 
     Args:
         X: Points in rows. Distances depend on units, so scale the columns or pass scores.
         n_neighbors: k, from 1 to n. A row of X that is scored finds itself first.
+
+    Attributes:
+        n_points, variable_names: The number of rows of X, and its columns' names if it had any.
     """
 
+    variable_names: ColumnNames
+    n_neighbors: Count
+    _points: Annotated[Array, as_given, "rows", "columns"]  # The index checks them.
+    _also_shown = ("n_points",)
+
     @dispatched
-    def __init__(self, X: ArrayLike, n_neighbors: int = 1) -> None:
-        rows = as_rows(X)
-        k = integer("n_neighbors", n_neighbors, 1, len(rows))
-        self._index = NeighborIndex(rows, k)
-        self.n_neighbors, self._names = k, rows.names
+    def __init__(self, X: ArrayLike, n_neighbors: Count = 1) -> None:
+        self._build_index(rows := as_rows(X), n_neighbors)
+        self.n_neighbors, self.variable_names = n_neighbors, rows.names
+
+    def _build_index(self, rows: Rows, n_neighbors: int) -> None:
+        self._index = NeighborIndex(rows, integer("n_neighbors", n_neighbors, 1, len(rows)))
+        self._points = self._index.points.data
+
+    @property
+    def n_points(self) -> int:
+        return len(self._index.points)
 
     @dispatched
     def score(self, X: ArrayLike) -> Array:
         """One distance for each row."""
-        rows = as_new_rows(X, self._index.points.width, self._names)
+        rows = as_new_rows(X, self._index.points.width, self.variable_names)
         return rows.caller.export(self._index.kth_distance(rows))
 
-    def _state(self) -> dict[str, Any]:
-        points = self._index.points.on_host()
-        return {"names": self._names, "points": points, "n_neighbors": self.n_neighbors}
+    def _state(self) -> State:
+        return super()._state() | {"points": to_host(self._points)}
 
-    @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Self:
-        self = cls(state["points"], state["n_neighbors"])
-        self._names = stored_names(state, self._index.points.width)
-        return self
+    @dispatched
+    def _finish_restoring(self) -> None:
+        self._build_index(as_rows(self._points), self.n_neighbors)

@@ -1,10 +1,12 @@
 """Finding the principal components of scaled rows."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, choice, integer, namespace, number, to_device, to_host
+from flamefold._core.options import either, one_of
+from flamefold._engine import Array, Rows, integer, namespace, number, to_device, to_host
 from flamefold._summaries import spectrum
 from flamefold._summaries.moments import MOST_CROSSED, Moments, require_crossable
 from flamefold._summaries.scales import Scaling
@@ -23,7 +25,7 @@ def _triangle(block: Array, weights: Array, scaling: Scaling) -> Triangle:
 
 
 @dataclass(frozen=True)
-class _Sideways:
+class _Transposed:
     """Works on blocks of the transposed data, whose rows are the variables."""
 
     roots: np.ndarray  # of the weights of the observations
@@ -65,20 +67,18 @@ def _of_wide(
     if len(rows) > MOST_CROSSED:
         require_crossable(rows.name, rows.width)
     roots = np.full(len(rows), factor**0.5)
-    sideways = _Sideways(roots if weights is None else roots * np.sqrt(weights.on_host()))
+    transposed = _Transposed(roots if weights is None else roots * np.sqrt(weights.on_host()))
     variables, scales = rows.transposed(), (Rows(scaling.center), Rows(scaling.scale))
     if by_qr:
-        values, vectors = spectrum.of_factor(
-            variables.reduce(sideways.triangle, *scales, overhead=8 * len(rows) ** 2).r
-        )
+        triangle = variables.reduce(transposed.triangle, *scales, overhead=8 * len(rows) ** 2)
+        values, vectors = spectrum.of_factor(triangle.r)
     else:
-        values, vectors = spectrum.of_matrix(
-            variables.reduce(sideways.gram, *scales, overhead=len(rows) ** 2)
-        )
+        gram = variables.reduce(transposed.gram, *scales, overhead=len(rows) ** 2)
+        values, vectors = spectrum.of_matrix(gram)
     rank = int(np.count_nonzero(values > (1e-24 if by_qr else 1e-14) * values[0]))
     values[rank:] = 0
     to_variables = vectors / np.sqrt(np.where(values > 0, values, np.inf))
-    axes = variables.map(sideways.times, *scales, to_variables, dtype=np.float64).data
+    axes = variables.map(transposed.times, *scales, to_variables, dtype=np.float64).data
     on_host = np.array(to_host(axes.compute())) if variables.lazy else to_host(axes)
     return Spectrum(values, spectrum.with_fixed_signs(_completed(on_host, rank)))
 
@@ -97,17 +97,23 @@ def find_components(
     if rows.width > len(rows):
         return _of_wide(rows, weights, scaling, factor, by_qr)
     if by_qr:
-        return spectrum.of_factor(
-            rows.reduce(_triangle, weights, scaling, overhead=8 * rows.width**2).r * factor**0.5
-        )
+        triangle = rows.reduce(_triangle, weights, scaling, overhead=8 * rows.width**2)
+        return spectrum.of_factor(triangle.r * factor**0.5)
     return spectrum.of_matrix(spectrum.scaled_covariance(summary, scaling))
+
+
+def count_or_share(name: str, value: Any) -> int | float:
+    return float(value) if 0 < number(name, value, 0) < 1 else integer(name, value, 0)
+
+
+component_count = either(str, one_of("kaiser"), count_or_share)
+ComponentCount = Annotated[int | float | str, component_count]
 
 
 def count_components(wanted: int | float | str, values: np.ndarray, kaiser_limit: float) -> int:
     """How many components a count (0 for all), a share of the variance or "kaiser" keeps."""
-    if isinstance(wanted, str):
-        choice("n_components, unless a number,", wanted, ["kaiser"])
+    if isinstance(wanted := component_count("n_components", wanted), str):
         return max(int(np.count_nonzero(values > kaiser_limit * (1 + 1e-12))), 1)
-    if 0 < number("n_components", wanted) < 1:
-        return spectrum.count_reaching(values, float(wanted))
+    if isinstance(wanted, float):
+        return spectrum.count_reaching(values, wanted)
     return integer("n_components", wanted, 0, len(values)) or len(values)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flamefold._core.results import brief_repr
 from flamefold._engine import Array, ArrayLike, NotFiniteError, as_rows, dispatched
 from flamefold._summaries.moments import matrix_work, moments
 from flamefold._summaries.projection import project
@@ -18,6 +19,9 @@ class KarhunenLoeve(NamedTuple):
     eigenvalues: Array
     #: In columns, in the order of the eigenvalues.
     eigenvectors: Array
+
+    def __repr__(self) -> str:
+        return brief_repr(self, **self._asdict())
 
 
 @dispatched

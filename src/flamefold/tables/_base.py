@@ -1,28 +1,50 @@
 """What the transformations share: the usage of columns, liberal mode, and matching by name."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
+import copy
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from decimal import Decimal
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform, get_origin
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from flamefold._engine import Rows, choice, dispatched, integer, warn
+from flamefold._core.fitted import Fitted, State, saved_key
+from flamefold._core.options import (
+    checked_value,
+    list_of,
+    of_type,
+    one_of,
+    table_of,
+    text,
+    without_checks,
+)
+from flamefold._core.wording import listing, nearest
+from flamefold._engine import Rows, dispatched, integer, warn
 from flamefold.tables._frames import Column, Editable, Frame, Kind, as_frame
 
-Usage = Mapping[Any, str] | None
+Class = TypeVar("Class")
 Learned = dict[str, Any]
+Usage = Annotated[Mapping[Any, str] | None, table_of(one_of("auto", "copy", "drop", "transform"))]
 
-USAGES = ("auto", "copy", "drop", "transform")
 NUMERIC = frozenset({Kind.NUMERIC})
 LABELS = frozenset({Kind.CATEGORICAL, Kind.ORDINAL})
 
 
-def listed(values: Iterable[Any]) -> str:
-    texts = [repr(value) for value in values]
-    return ", ".join(texts[:10]) + (f" and {len(texts) - 10} more" if len(texts) > 10 else "")
+def learned_number(name: str, value: Any) -> Any:
+    """The check of a saved number, which may be infinite."""
+    if not isinstance(value, int | float | Decimal) or value != value:
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    return value
+
+
+def learned_levels(name: str, values: Any) -> Any:
+    return list_of(of_type(Hashable, "a level"))(name, of_type(list, "a list")(name, values))
+
+
+NumberByColumn = Annotated[dict[str, float], table_of(learned_number)]
 
 
 def find_column(frame: Frame, option: str, key: Any) -> str:
@@ -32,13 +54,10 @@ def find_column(frame: Frame, option: str, key: Any) -> str:
         return str(key)
     if not frame.named and isinstance(key, Integral) and 0 <= int(key) < len(names):
         return names[int(key)]
-    hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(str(key), names, 1))
-    raise ValueError(f"{option} names the column {key!r}, which X does not have.{hint}")
+    raise ValueError(f"{option} names the column {key!r}, which X lacks; {nearest(key, names)}")
 
 
 def by_column(frame: Frame, option: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
-    if not isinstance(settings, Mapping | None):
-        raise ValueError(f"{option} must map columns to their settings, not be {settings!r}.")
     return {find_column(frame, option, key): value for key, value in (settings or {}).items()}
 
 
@@ -46,32 +65,47 @@ def unused_name(wanted: str, taken: set[str]) -> str:
     """The name, with a number after it if it is taken. It is taken from then on."""
     name, number = wanted, 1
     while name in taken:
-        name = f"{wanted}_{(number := number + 1)}"
+        number += 1
+        name = f"{wanted}_{number}"
     taken.add(name)
     return name
 
 
-class Transformation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass_transform(field_specifiers=(field,), eq_default=False)
+def transformation(cls: type[Class]) -> type[Class]:
+    """Give a class an `__init__` that only stores its options, as scikit-learn requires."""
+    cls = dataclass(cls, repr=False, eq=False)
+    vars(cls.__init__)["__signature__"] = without_checks(cls.__init__)
+    return cls
+
+
+@transformation
+class Transformation(Fitted, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Built by `fit`, and applied by `transform` to any table that has the same columns.
+
+    A subclass's fields are its options, which `fit` checks, and then the attributes that it learns.
+    Those end in an underscore, and a dictionary among them has an entry for each of `columns_`.
 
     Attributes:
         columns_: The columns that are transformed.
         dropped_: The columns that are left out.
     """
 
-    usage: Usage
-    liberal: bool
-    columns_: list[str]
-    dropped_: list[str]
+    usage: Usage = field(default=None, kw_only=True)
+    liberal: bool = field(default=True, kw_only=True)
 
     _suitable: ClassVar[Collection[Kind]] = NUMERIC  # what the usage "auto" transforms
     _possible: ClassVar[Collection[Kind]] = NUMERIC  # what the usage "transform" can
-    #: The fitted attributes, less their underscore, that map each of `columns_` to something.
-    _learned: ClassVar[tuple[str, ...]]
-    _learned_jointly: ClassVar[tuple[str, ...]] = ()  # the other fitted attributes
+
+    @classmethod
+    def _declared(cls) -> dict[str, Any]:
+        return {learned.name: learned.type for learned in fields(cls) if not learned.init}
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        """Fit to these columns, less those that are skipped, and return the attributes."""
+        """Fit to these columns, less those that are skipped, and return the attributes.
+
+        The first of them has an entry for just the columns that are transformed.
+        """
         raise NotImplementedError
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
@@ -107,22 +141,26 @@ class Transformation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _fit(self, frame: Frame, y: Any) -> None:
         if not (frame.length and frame.kinds):
             raise ValueError(f"X is empty: its shape is {frame.length, len(frame.kinds)}.")
-        given = by_column(frame, "usage", self.usage)
-        usage = {name: choice(f"usage[{name!r}]", use, USAGES) for name, use in given.items()}
+        checked = copy.copy(self)  # scikit-learn wants the options themselves left as they are.
+        for option in (option for option in fields(self) if option.init):
+            value = checked_value(option.name, getattr(self, option.name), option.type)
+            setattr(checked, option.name, value)
+        usage = by_column(frame, "usage", checked.usage)
         dropped = [name for name in frame.kinds if usage.get(name) == "drop"]
         if len(dropped) == len(frame.kinds):
             raise ValueError("usage drops every column.")
-        learned = self._learn(frame, self._choose(frame, usage), y)
+        learned = checked._learn(frame, checked._choose(frame, usage), y)
         self._adopt(list(frame.kinds), frame.named, dropped, learned)
 
     def _adopt(self, inputs: list[str], named: bool, dropped: list[str], learned: Learned) -> None:
         self._inputs, self._named, self.dropped_ = inputs, named, dropped
         self.n_features_in_ = len(inputs)
-        self.columns_ = [name for name in inputs if name in learned[self._learned[0]]]
-        for key in self._learned:
-            setattr(self, f"{key}_", {name: learned[key][name] for name in self.columns_})
-        for key in self._learned_jointly:
-            setattr(self, f"{key}_", learned[key])
+        self.columns_ = [name for name in inputs if name in next(iter(learned.values()))]
+        for attribute, annotation in self._declared().items():
+            value = learned[saved_key(attribute)]
+            if get_origin(annotation.__origin__) is dict:
+                value = {name: value[name] for name in self.columns_}
+            setattr(self, attribute, value)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -136,13 +174,13 @@ class Transformation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(frame, Editable):
             raise ValueError("A table on disk goes through transform_batch, a batch at a time.")
         if not frame.named and len(frame.kinds) != len(expected):
-            hint = " Reshape your data if it is one row." * (len(frame.kinds) == 1)
+            hint = " Reshape your data if it is one row." if len(frame.kinds) == 1 else ""
             raise ValueError(
                 f"X has {len(frame.kinds)} features, but {kind} is expecting {len(expected)} "
                 f"features as input.{hint}"
             )
         if absent := [n for n in needed if n not in frame.kinds and n not in self._optional()]:
-            raise ValueError(f"X lacks columns that {kind} needs: {listed(absent)}.")
+            raise ValueError(f"X lacks columns that {kind} needs: {listing(absent)}.")
         return frame
 
     def _open_input(self, X: Any) -> Editable:
@@ -197,21 +235,26 @@ class Transformation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         check_is_fitted(self)
-        keys = (*self._learned, *self._learned_jointly)
         return {
             "options": self.get_params(deep=False),
             "inputs": self._inputs,
             "named": self._named,
             "dropped": self.dropped_,
-            "learned": {key: getattr(self, f"{key}_") for key in keys},
+            "learned": super()._state(),
         }
 
     @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Self:
+    def _restore(cls, state: Mapping[str, Any], **lengths: int) -> Self:
         self = cls(**state["options"])
-        self._adopt(list(state["inputs"]), state["named"], list(state["dropped"]), state["learned"])
+        inputs, dropped = (list_of(text)(key, state[key]) for key in ("inputs", "dropped"))
+        learned = {
+            saved_key(name): checked_value(name, state["learned"][saved_key(name)], annotation)
+            for name, annotation in cls._declared().items()
+        }
+        self._adopt(inputs, state["named"], dropped, learned)
+        self._finish_restoring()
         return self
 
 
@@ -235,7 +278,7 @@ def arranged(
     """New and copied columns in order, followed by the frame's columns that are not known."""
     extra = [name for name in frame.kinds if name not in known]
     if clashes := [name for name in extra if name in made]:
-        raise ValueError(f"X already has columns that the result needs: {listed(clashes)}.")
+        raise ValueError(f"X already has columns that the result needs: {listing(clashes)}.")
     return {
         name: made[name] if name in made else frame.column(name)
         for name in (*order, *extra)

@@ -20,6 +20,7 @@ from flamefold._summaries.counts import count_values
 from flamefold._summaries.draws import KEYS, row_keys
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.quantiles import quantiles
+from flamefold.tables._base import learned_levels, learned_number
 
 KEPT = 4096  # A column with more distinct values is known by a random sample of this many.
 
@@ -65,6 +66,20 @@ def of_numbers(rows: Rows, summary: Moments, cuts: list[float], seed: int) -> di
     inner = [low, high] if cuts == [0, 1] else quantiles(rows, cuts, int(summary.weight))[:, 0]
     tails = {"shares": cuts, "ends": [low, *map(float, inner), high]}
     return {"values": values.astype(np.float64), "counts": counts.astype(np.int64), **tails}
+
+
+def check_saved(seen: dict[str, Any], is_number: bool) -> None:
+    """Raise unless this is what `of_numbers` returns, or levels and their counts."""
+    lengths = {"counts": len(seen["values"])}
+    if is_number:
+        lengths |= {"values": len(seen["values"]), "shares": 2, "ends": 4}
+    else:
+        learned_levels("values", seen["values"])
+    for key, length in lengths.items():
+        if len([learned_number(key, value) for value in np.asarray(seen[key]).tolist()]) != length:
+            raise ValueError(f"{key} has the wrong length")
+    if min(seen["counts"]) <= 0:
+        raise ValueError("counts must be positive")
 
 
 def _picks(keys: Array, counts: Any) -> Array:

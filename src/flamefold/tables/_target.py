@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flamefold._core.wording import listing
 from flamefold._engine import Rows, count_labels
-from flamefold.tables._base import listed
 from flamefold.tables._frames import Frame, as_frame
 
 
@@ -43,6 +43,6 @@ def outcomes_of(frame: Frame, target: str | None, y: Any, positive: Any) -> Rows
         found = frame.levels(target, 1000) or ()
         raise ValueError(
             f"The target needs positive={positive!r} as one class of several"
-            + (f", but it has {listed(found)}." if found else ".")
+            + (f", but it has {listing(found)}." if found else ".")
         )
     return outcomes

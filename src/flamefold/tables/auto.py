@@ -1,13 +1,22 @@
 """Making any table fit for a numerical model."""
 
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any
 
 import numpy as np
 
 from flamefold._core.errors import BadValues
+from flamefold._core.options import either, list_of, or_none, table_of
 from flamefold._engine import Array, Kernel, namespace
 from flamefold._summaries.categories import fill_missing
-from flamefold.tables._base import LABELS, NUMERIC, Learned, Usage
+from flamefold.tables._base import (
+    LABELS,
+    NUMERIC,
+    Learned,
+    learned_levels,
+    learned_number,
+    transformation,
+)
 from flamefold.tables._frames import Column, Editable, Frame, Kind
 from flamefold.tables.binarize import Indicating, indicators, levels_of
 from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restretch
@@ -15,6 +24,7 @@ from flamefold.tables.scaling import NO_VALUES, by_name, finite_moments, restret
 MAX_VALUES = 100
 
 _rescale = Kernel("rescale")
+_number_or_list = either(list, list_of(learned_number), learned_number)
 
 
 def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarray) -> None:
@@ -25,6 +35,7 @@ def _fill_and_scale(block: Array, out: Array, mean: np.ndarray, scale: np.ndarra
         raise BadValues(namespace(block).isinf(out), "It has no finite standard score.") from None
 
 
+@transformation
 class AutoTransform(Indicating):
     """`ReplaceMissing`, `Binarize` and `Standardize` with their defaults, in one pass.
 
@@ -40,12 +51,19 @@ class AutoTransform(Indicating):
     """
 
     _suitable = _possible = frozenset(Kind)
-    _learned = ("mean", "scale", "levels")
-    mean_: dict[str, Any]
-    scale_: dict[str, Any]
 
-    def __init__(self, *, usage: Usage = None, liberal: bool = True) -> None:
-        self.usage, self.liberal = usage, liberal
+    mean_: Annotated[dict[str, Any], table_of(_number_or_list)] = field(init=False)
+    scale_: Annotated[dict[str, Any], table_of(_number_or_list)] = field(init=False)
+    levels_: Annotated[dict[str, Any], table_of(or_none(learned_levels))] = field(init=False)
+
+    def _finish_restoring(self) -> None:
+        for name, levels in self.levels_.items():
+            shape = () if levels is None else (len(levels),)
+            if (
+                levels == []
+                or not np.shape(self.mean_[name]) == np.shape(self.scale_[name]) == shape
+            ):
+                raise ValueError(f"the mean or the scale of column {name!r} has the wrong shape")
 
     def _skip(self, name: str, reason: str) -> None:
         raise ValueError(
@@ -57,10 +75,8 @@ class AutoTransform(Indicating):
         numerical = [name for name in names if frame.kinds[name] in NUMERIC]
         numerical, summary = finite_moments(frame, numerical, self._skip)
         spread = summary.std * np.sqrt(summary.weight / frame.length)  # A filled gap adds nothing.
-        mean, scale = (
-            by_name(numerical, summary.mean),
-            by_name(numerical, np.where(spread, spread, 1.0)),
-        )
+        mean = by_name(numerical, summary.mean)
+        scale = by_name(numerical, np.where(spread, spread, 1.0))
         levels = dict.fromkeys(names)
         frame.prepare_levels([name for name in names if frame.kinds[name] in LABELS])
         for name in (name for name in names if name not in mean):

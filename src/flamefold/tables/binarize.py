@@ -1,26 +1,32 @@
 """Replacing a column of levels with one indicator for each."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import field
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, Rows, choice, count_equal, integer, namespace, to_device, warn
+from flamefold._core.options import Count, as_given, either, of_type, one_of, table_of
+from flamefold._core.wording import listing
+from flamefold._engine import Array, Rows, count_equal, namespace, to_device, warn
 from flamefold._summaries.categories import look_up
 from flamefold.tables._base import (
     LABELS,
     NUMERIC,
     Invertible,
     Learned,
-    Usage,
+    NumberByColumn,
     by_column,
-    listed,
+    learned_levels,
+    transformation,
     unused_name,
 )
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
 OFF = {"unipolar": 0.0, "bipolar": -1.0}
+_polarity = one_of(*OFF)
+Polarity = Annotated[str | Mapping[Any, str], either(Mapping, table_of(_polarity), _polarity)]
 MOST_LEVELS = 10_000  # Their indicators take 80 kB a row.
 
 
@@ -74,6 +80,7 @@ class Indicating(Invertible):
         return [new for name in super()._outputs() for new in names.get(name, [name])]
 
 
+@transformation
 class Binarize(Indicating):
     """Replace each column that is not numerical with indicators, named like `fuel_H2`.
 
@@ -93,30 +100,27 @@ class Binarize(Indicating):
     """
 
     _suitable, _possible = LABELS, LABELS | NUMERIC
-    _learned = ("levels", "redundant", "off")
-    levels_: dict[str, list[Any]]
-    redundant_: dict[str, Any]
-    off_: dict[str, float]
 
-    def __init__(
-        self,
-        values: str | Mapping[Any, str] = "unipolar",
-        max_values: int = 100,
-        redundant: Mapping[Any, Any] | None = None,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.values, self.max_values, self.redundant = values, max_values, redundant
-        self.usage, self.liberal = usage, liberal
+    values: Polarity = "unipolar"
+    max_values: Count = 100
+    redundant: Annotated[Mapping[Any, Any] | None, table_of(as_given)] = None
+    levels_: Annotated[dict[str, list[Any]], table_of(learned_levels)] = field(init=False)
+    redundant_: Annotated[dict[str, Any], table_of(of_type(Hashable, "a level"))] = field(
+        init=False
+    )
+    off_: NumberByColumn = field(init=False)
+
+    def _finish_restoring(self) -> None:
+        if not all(self.levels_.values()) or set(self.off_.values()) - set(OFF.values()):
+            raise ValueError("a column has no levels, or its indicators have an unknown value")
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        most = min(asked := integer("max_values", self.max_values, 1), MOST_LEVELS)
-        limit = f"max_values={most}" if most == asked else f"the limit of {most:,}"
+        most = min(self.max_values, MOST_LEVELS)
+        limit = f"max_values={most}" if most == self.max_values else f"the limit of {most:,}"
         redundant = by_column(frame, "redundant", self.redundant)
         own = by_column(frame, "values", self.values) if isinstance(self.values, Mapping) else {}
         default = "unipolar" if isinstance(self.values, Mapping) else self.values
-        off = {name: OFF[choice("values", own.get(name, default), OFF)] for name in frame.kinds}
+        off = {name: OFF[own.get(name, default)] for name in frame.kinds}
         frame.prepare_levels(names)
         levels = {}
         for name in names:
@@ -127,7 +131,7 @@ class Binarize(Indicating):
                 self._skip(name, NO_VALUES)
             elif left_out is not None and left_out not in list(found):
                 raise ValueError(
-                    f"redundant[{name!r}] must be one of {listed(found)}, not {left_out!r}."
+                    f"redundant[{name!r}] must be one of {listing(found)}, not {left_out!r}."
                 )
             elif list(found) == [left_out]:
                 self._skip(name, "its only level is the redundant one")
@@ -151,13 +155,8 @@ class Binarize(Indicating):
         return made
 
     def _invert(self, frame: Editable) -> dict[str, Column]:
-        return {
-            name: levels_of(
-                frame,
-                frame.matrix(new),
-                np.full(len(new), self.off_[name]),
-                np.ones(len(new)),
-                self._all_levels(name),
-            )
-            for name, new in self._names().items()
-        }
+        made = {}
+        for name, new in self._names().items():
+            off, on = np.full(len(new), self.off_[name]), np.ones(len(new))
+            made[name] = levels_of(frame, frame.matrix(new), off, on, self._all_levels(name))
+        return made

@@ -1,13 +1,15 @@
 """Pulling extreme values in to quantiles."""
 
 import math
+from dataclasses import field
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
-from flamefold._engine import integer, number
+from flamefold._core.options import Percentage, whole
+from flamefold._engine import number
 from flamefold._summaries.counts import too_few_values
 from flamefold._summaries.elementwise import clip
-from flamefold.tables._base import Learned, Transformation, Usage
+from flamefold.tables._base import Learned, NumberByColumn, Transformation, transformation
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
 
@@ -16,6 +18,7 @@ def _varies(frame: Frame, name: str) -> bool:
     return not too_few_values(frame.matrix([name]), 2)[0]
 
 
+@transformation
 class ClipOutliers(Transformation):
     """Replace the values beyond two percentiles of a numerical column with those percentiles.
 
@@ -31,26 +34,15 @@ class ClipOutliers(Transformation):
         lower_, upper_: Each column's limits.
     """
 
-    _learned = ("lower", "upper")
-    lower_: dict[str, float]
-    upper_: dict[str, float]
-
-    def __init__(
-        self,
-        lower_percent: float = 5,
-        upper_percent: float = 95,
-        min_values: int = 10,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.lower_percent, self.upper_percent = lower_percent, upper_percent
-        self.min_values, self.usage, self.liberal = min_values, usage, liberal
+    lower_percent: Percentage = 5
+    upper_percent: Percentage = 95
+    min_values: Annotated[int, whole(0)] = 10
+    lower_: NumberByColumn = field(init=False)
+    upper_: NumberByColumn = field(init=False)
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        low = number("lower_percent", self.lower_percent, 0, 100)
+        low, fewest = self.lower_percent, self.min_values
         high = number("upper_percent", self.upper_percent, low, 100)
-        fewest = integer("min_values", self.min_values, 0)
         lower, upper, found = {}, {}, frame.quantiles(names, [low / 100, high / 100])
         few = chain.from_iterable(
             too_few_values(frame.matrix(g), fewest) for g in frame.groups(names)

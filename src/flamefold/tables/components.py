@@ -1,18 +1,20 @@
 """Replacing numerical columns with their principal components."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import field, replace
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, BadValues, Rows, choice, count_equal, namespace
+from flamefold._core.fitted import finite_floats
+from flamefold._core.options import one_of
+from flamefold._engine import Array, BadValues, Rows, count_equal, namespace
 from flamefold._engine.callers import NUMPY
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
-from flamefold.reduction.components import count_components
-from flamefold.tables._base import Invertible, Learned, Usage, unused_name
+from flamefold.reduction.components import ComponentCount, count_components
+from flamefold.tables._base import Invertible, Learned, NumberByColumn, transformation, unused_name
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import by_name, finite_moments
 
@@ -29,6 +31,7 @@ def _project(
         project_block(block, out, center, matrix, offset, False)
 
 
+@transformation
 class PrincipalComponents(Invertible):
     """Replace the numerical columns with `PC1`, `PC2`, …, which follow the copied columns.
 
@@ -46,23 +49,17 @@ class PrincipalComponents(Invertible):
         eigenvalues_: All the eigenvalues, largest first.
     """
 
-    _learned, _learned_jointly = ("mean", "scale"), ("components", "eigenvalues")
-    mean_: dict[str, float]
-    scale_: dict[str, float]
-    components_: np.ndarray
-    eigenvalues_: np.ndarray
+    n_components: ComponentCount = 1
+    criterion: Annotated[str, one_of("number", "kaiser")] = "number"
+    standardize: bool = False
+    mean_: NumberByColumn = field(init=False)
+    scale_: NumberByColumn = field(init=False)
+    components_: Annotated[np.ndarray, finite_floats] = field(init=False)
+    eigenvalues_: Annotated[np.ndarray, finite_floats] = field(init=False)
 
-    def __init__(
-        self,
-        n_components: int | float = 1,
-        criterion: str = "number",
-        standardize: bool = False,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.n_components, self.criterion, self.standardize = n_components, criterion, standardize
-        self.usage, self.liberal = usage, liberal
+    def _finish_restoring(self) -> None:
+        if self.components_.shape[1:] != (len(self.columns_),):
+            raise ValueError("the components do not match the columns")
 
     def _analyse(self, frame: Frame, names: list[str], gaps: bool) -> Learned:
         rows, weights, count = replace(frame.matrix(names), caller=NUMPY), None, frame.length
@@ -74,8 +71,7 @@ class PrincipalComponents(Invertible):
         pca = PCA(rows, "std" if self.standardize else "none", weights=weights)
         bessel = count / (count - 1)  # PCA's own correction counts the incomplete rows too.
         values = pca.eigenvalues * (bessel * (frame.length - 1) / frame.length if gaps else 1)
-        by_number = choice("criterion", self.criterion, ("number", "kaiser")) == "number"
-        wanted = self.n_components if by_number else "kaiser"
+        wanted = self.n_components if self.criterion == "number" else "kaiser"
         kept = count_components(wanted, values, bessel if self.standardize else 1.0)
         return {
             "mean": by_name(names, pca.X_center),
@@ -115,13 +111,6 @@ class PrincipalComponents(Invertible):
         mean, scale = np.array([list(self.mean_.values()), list(self.scale_.values())], np.float64)
         maps = np.zeros(len(self.components_)), (self.components_ * scale).T.copy(), mean
         return _projected(frame, frame.matrix(self._scores()), maps, self.columns_)
-
-    @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Self:
-        self = super()._restore(state)
-        if self.components_.shape[1:] != (len(self.columns_),) or not self.components_.size:
-            raise ValueError("the components do not match the columns")
-        return self
 
 
 def _projected(

@@ -1,26 +1,32 @@
 """Replacing levels with what they say about a target."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, BadValues, Rows, count_labels, integer, namespace
+from flamefold._core.options import Count, as_given, list_of, or_none, table_of, text, whole
+from flamefold._engine import Array, BadValues, Rows, count_labels, namespace
 from flamefold._summaries.bins import assign_bins
 from flamefold._summaries.categories import look_up
 from flamefold.tables._base import (
     LABELS,
     NUMERIC,
     Learned,
+    NumberByColumn,
     Transformation,
-    Usage,
     find_column,
+    learned_levels,
+    learned_number,
+    transformation,
 )
 from flamefold.tables._frames import Column, Editable, Frame, Kind
 from flamefold.tables._target import outcomes_of
 from flamefold.tables.scaling import NO_VALUES
 
 MOST_BINS = 100_000
+_numbers = list_of(learned_number)
 
 
 def _assign(column: Array, out: Array, borders: np.ndarray) -> None:
@@ -44,6 +50,7 @@ def _weigh(good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
     return evidence, float((good_shares - bad_shares) @ evidence)
 
 
+@transformation
 class WeightOfEvidence(Transformation):
     """Replace each level with ln(its share of the good rows / its share of the bad rows).
 
@@ -66,26 +73,23 @@ class WeightOfEvidence(Transformation):
     """
 
     _suitable = _possible = LABELS | NUMERIC
-    _learned = ("evidence", "levels", "borders", "information_value")
-    _learned_jointly = ("target",)
-    evidence_: dict[str, list[float]]
-    levels_: dict[str, list[Any] | None]
-    borders_: dict[str, list[float] | None]
-    information_value_: dict[str, float]
-    target_: str | None
 
-    def __init__(
-        self,
-        target: Any = None,
-        positive: Any = None,
-        max_values: int = 100,
-        bins: int | None = None,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.target, self.positive, self.max_values, self.bins = target, positive, max_values, bins
-        self.usage, self.liberal = usage, liberal
+    target: Any = None
+    positive: Annotated[Any, as_given] = None
+    max_values: Count = 100
+    bins: Annotated[int | None, whole(2, MOST_BINS)] = None
+    evidence_: Annotated[dict[str, list[float]], table_of(_numbers)] = field(init=False)
+    levels_: Annotated[dict[str, Any], table_of(or_none(learned_levels))] = field(init=False)
+    borders_: Annotated[dict[str, Any], table_of(or_none(_numbers))] = field(init=False)
+    information_value_: NumberByColumn = field(init=False)
+    target_: Annotated[str | None, text] = field(init=False)
+
+    def _finish_restoring(self) -> None:
+        for name, levels in self.levels_.items():
+            borders = self.borders_[name]
+            count = len(levels) if borders is None else len(borders) + 1
+            if (levels is None) == (borders is None) or len(self.evidence_[name]) != count + 1:
+                raise ValueError(f"the evidence for column {name!r} does not match its levels")
 
     def _target(self, frame: Frame) -> str | None:
         return None if self.target is None else find_column(frame, "target", self.target)
@@ -100,13 +104,11 @@ class WeightOfEvidence(Transformation):
         ]
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        most = integer("max_values", self.max_values, 1)
-        bins = 0 if self.bins is None else integer("bins", self.bins, 2, MOST_BINS)
-        target = self._target(frame)
+        most, bins, target = self.max_values, self.bins or 0, self._target(frame)
         cut = [name for name in names if bins and frame.kinds[name] is Kind.NUMERIC]
         frame.prepare_levels([name for name in names if name not in cut])
         outcomes = outcomes_of(frame, target, y, self.positive)
-        learned: Learned = {key: {} for key in self._learned}
+        learned: Learned = {"evidence": {}, "levels": {}, "borders": {}, "information_value": {}}
         for name in names:
             levels = borders = None
             if name in cut:

@@ -2,24 +2,34 @@
 
 import math
 import secrets
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
+from dataclasses import field, replace
 from numbers import Integral
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
+from flamefold._core.options import Percentage, as_given, one_of, table_of, whole
+from flamefold._engine import FIRST_ROW, Array, Rows, dispatched, number
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.counts import count_values
 from flamefold._summaries.moments import Moments
 from flamefold.tables import _distribution
-from flamefold.tables._base import LABELS, NUMERIC, Learned, Transformation, Usage, by_column
+from flamefold.tables._base import (
+    LABELS,
+    NUMERIC,
+    Learned,
+    Transformation,
+    by_column,
+    learned_number,
+    transformation,
+)
 from flamefold.tables._frames import Column, DataFrame, Editable, Frame, Kind
 from flamefold.tables._frames.frame import CODES
 from flamefold.tables.scaling import INFINITE, NO_VALUES, by_name
 
-METHODS = ("mean", "median", "modal", "distribution", "custom", "remove")
+_method = one_of("mean", "median", "modal", "distribution", "custom", "remove")
+_kind = one_of("numerical", "categorical", "ordinal")
 
 
 class _Unfit(Exception):
@@ -94,6 +104,7 @@ def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
     return value
 
 
+@transformation
 class ReplaceMissing(Transformation):
     """Fill the gaps in every column, or remove their rows.
 
@@ -117,45 +128,41 @@ class ReplaceMissing(Transformation):
     """
 
     _suitable = _possible = LABELS | NUMERIC
-    _learned, _learned_jointly = ("fill", "method", "kind", "had_gaps"), ("seed",)
-    fill_: dict[str, Any]
-    method_: dict[str, str]
-    kind_: dict[str, str]
-    had_gaps_: dict[str, bool]
-    seed_: int
 
-    def __init__(
-        self,
-        numerical: str = "mean",
-        categorical: str = "modal",
-        ordinal: str = "modal",
-        cut_lower_percent: float = 0,
-        cut_upper_percent: float = 100,
-        seed: int | None = None,
-        methods: Mapping[Any, str] | None = None,
-        custom: Mapping[Any, Any] | None = None,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.numerical, self.categorical, self.ordinal = numerical, categorical, ordinal
-        self.cut_lower_percent, self.cut_upper_percent = cut_lower_percent, cut_upper_percent
-        self.seed, self.methods, self.custom = seed, methods, custom
-        self.usage, self.liberal = usage, liberal
+    numerical: Annotated[str, _method] = "mean"
+    categorical: Annotated[str, _method] = "modal"
+    ordinal: Annotated[str, _method] = "modal"
+    cut_lower_percent: Percentage = 0
+    cut_upper_percent: Percentage = 100
+    seed: Annotated[int | None, whole(0)] = None
+    methods: Annotated[Mapping[Any, str] | None, table_of(_method)] = None
+    custom: Annotated[Mapping[Any, Any] | None, table_of(as_given)] = None
+    fill_: Annotated[dict[str, Any], table_of(as_given)] = field(init=False)
+    method_: Annotated[dict[str, str], table_of(_method)] = field(init=False)
+    kind_: Annotated[dict[str, str], table_of(_kind)] = field(init=False)
+    had_gaps_: Annotated[dict[str, bool], table_of(as_given)] = field(init=False)
+    seed_: Annotated[int, whole(0)] = field(init=False)
+
+    def _finish_restoring(self) -> None:
+        for name, fill in self.fill_.items():
+            is_number = self.kind_[name] == "numerical"
+            if self.method_[name] == "distribution":
+                _distribution.check_saved(fill, is_number)
+            elif self.method_[name] != "remove":
+                if fill is None or not isinstance(fill, Hashable):
+                    raise ValueError(f"fill has no value for column {name!r}")
+                if is_number:
+                    learned_number("fill", fill)
 
     def _methods(self, frame: Frame, names: list[str], custom: Mapping[str, Any]) -> dict[str, str]:
-        by_kind = {k: choice(k.value, getattr(self, k.value), METHODS) for k in self._possible}
-        methods = {
-            name: "custom" if name in custom else by_kind[frame.kinds[name]] for name in names
-        }
-        for name, method in by_column(frame, "methods", self.methods).items():
-            methods[name] = choice(f"methods[{name!r}]", method, METHODS)
-        return methods
+        methods = {name: getattr(self, frame.kinds[name].value) for name in names}
+        methods |= dict.fromkeys(custom, "custom")
+        return methods | by_column(frame, "methods", self.methods)
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        low = number("cut_lower_percent", self.cut_lower_percent, 0, 100)
+        low = self.cut_lower_percent
         cuts = [low / 100, number("cut_upper_percent", self.cut_upper_percent, low, 100) / 100]
-        seed = secrets.randbits(32) if self.seed is None else integer("seed", self.seed, 0)
+        seed = secrets.randbits(32) if self.seed is None else self.seed
         custom = by_column(frame, "custom", self.custom)
         methods = self._methods(frame, names, custom)
         numerical = [name for name in names if frame.kinds[name] is Kind.NUMERIC]

@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import field
 from itertools import compress
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._core.options import Number, list_of
 from flamefold._engine import Array, accelerated, namespace, number, to_device
 from flamefold._summaries.moments import Moments
-from flamefold.tables._base import Invertible, Learned, Usage
+from flamefold.tables._base import (
+    Invertible,
+    Learned,
+    NumberByColumn,
+    learned_number,
+    transformation,
+)
 from flamefold.tables._frames import Column, Editable, Frame
 
 NO_VALUES, INFINITE = "all its values are missing", "it has an infinite value"
@@ -41,6 +49,7 @@ def restretch(
     out[...] = namespace(block).astype((block - start) / span * size + to, out.dtype, copy=False)
 
 
+@transformation
 class Standardize(Invertible):
     """Give numerical columns a mean of 0 and a standard deviation (over n) of 1.
 
@@ -53,12 +62,8 @@ class Standardize(Invertible):
         mean_, scale_: Each column's mean and standard deviation.
     """
 
-    _learned = ("mean", "scale")
-    mean_: dict[str, float]
-    scale_: dict[str, float]
-
-    def __init__(self, *, usage: Usage = None, liberal: bool = True) -> None:
-        self.usage, self.liberal = usage, liberal
+    mean_: NumberByColumn = field(init=False)
+    scale_: NumberByColumn = field(init=False)
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
         names, summary = finite_moments(frame, names, self._skip, varying=True)
@@ -73,6 +78,7 @@ class Standardize(Invertible):
         return frame.mapped(restretch, maps)
 
 
+@transformation
 class Normalize(Invertible):
     """Map each numerical column's range onto an interval, and a constant column to its middle.
 
@@ -85,24 +91,18 @@ class Normalize(Invertible):
         interval_: The interval's ends.
     """
 
-    _learned, _learned_jointly = ("minimum", "maximum"), ("interval",)
-    minimum_: dict[str, float]
-    maximum_: dict[str, float]
-    interval_: list[float]
+    min_value: Number = 0.0
+    max_value: Number = 1.0
+    minimum_: NumberByColumn = field(init=False)
+    maximum_: NumberByColumn = field(init=False)
+    interval_: Annotated[list[float], list_of(learned_number)] = field(init=False)
 
-    def __init__(
-        self,
-        min_value: float = 0.0,
-        max_value: float = 1.0,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.min_value, self.max_value = min_value, max_value
-        self.usage, self.liberal = usage, liberal
+    def _finish_restoring(self) -> None:
+        if len(self.interval_) != 2:
+            raise ValueError("interval must have two ends")
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        low = number("min_value", self.min_value)
+        low = self.min_value
         high = number("max_value", self.max_value, low, strict=True)
         number("max_value − min_value", high - low)
         names, summary = finite_moments(frame, names, self._skip)

@@ -29,7 +29,8 @@ class Picture:
         from matplotlib.figure import Figure
 
         scores = list(zip(self.names[2:], self.points.values[2:], strict=True))
-        count = len(scores) + (self.flags is not None or not scores)
+        shows_flags = self.flags is not None or not scores
+        count = len(scores) + 1 if shows_flags else len(scores)
         figure = Figure((PANEL[0] * count, PANEL[1]), DPI)
         width = 1 / count
         for panel in range(count):

@@ -2,56 +2,60 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated
+from itertools import compress
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import Array, BadValues, Rows, namespace
-from flamefold._summaries.moments import MAXTOL, RANGETOL, moments
+from flamefold import preprocess
+from flamefold._core.fitted import Fitted
+from flamefold._core.options import flag, list_of, one_of, real, whole
+from flamefold._engine import Array, BadValues, Rows, as_weights, namespace
+from flamefold._summaries.moments import moments
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import Column, Columns, Flag, Tolerance, one_of, real
+from flamefold.jobs.options import Column, Columns
 from flamefold.jobs.registry import Findings, Options, step
-from flamefold.jobs.summary import some
-from flamefold.preprocess.columns import order_variables as library_order
+from flamefold.jobs.summary import few_or_none
+from flamefold.preprocess.columns import CRITERIA, sorted_columns
 
 Limit = Annotated[float | None, real()]
 
 
-def set_constants_aside(job: Job, columns: list[str], constant: list[bool]) -> Findings:
-    aside = [column for column, gone in zip(columns, constant, strict=True) if gone]
-    job.names.set_aside(aside)
+class ConstantColumns(Fitted):
+    constant: Annotated[list[bool], list_of(flag), "columns"]
+
+    def __init__(self, rows: Rows, weights: Rows | None = None, **tolerances: float) -> None:
+        summary = moments(rows, as_weights(weights, rows))
+        self.constant = summary.nearly_constant(**tolerances).tolist()
+
+
+@step(preprocess.remove_constant_vars)
+def set_constants_aside(job: Job, columns: Columns, **options: Any) -> Findings:
+    """Set constant columns aside: they are written, but no longer analysed."""
+    constant = job.fit(ConstantColumns, columns, options, summarised=True).constant
+    job.names.set_aside(aside := list(compress(columns, constant)))
     if not job.names.analysed:
         raise ValueError("every analysed column is constant; choose others with --columns")
-    return {"message": f"set aside: {some(aside)}", "set_aside": aside}
+    return {"message": f"set aside: {few_or_none(aside)}", "set_aside": aside}
 
 
-@step()
-def remove_constant_vars(
-    job: Job, columns: Columns, maxtol: Tolerance = MAXTOL, rangetol: Tolerance = RANGETOL
-) -> Findings:
-    """Set constant columns aside: they are written, but no longer analysed."""
+class ColumnOrder(Fitted):
+    order: Annotated[list[int], list_of(whole(0)), "columns"]
 
-    def fit() -> Findings:
-        summary = moments(job.rows(columns, summarised=True))
-        return {"constant": summary.nearly_constant(maxtol, rangetol).tolist()}
-
-    return set_constants_aside(job, columns, job.fitted(fit)["constant"])
+    def __init__(self, rows: Rows, method: str, descending: bool) -> None:
+        self.order = sorted_columns(moments(rows), method, descending).tolist()
 
 
-@step()
+@step(preprocess.order_variables)
 def order_variables(
-    job: Job,
-    columns: Columns,
-    method: Annotated[str, one_of("mean", "min", "max", "std", "var")] = "mean",
-    descending: Flag = True,
+    job: Job, columns: Columns, method: Annotated[str, one_of(*CRITERIA)], descending: bool
 ) -> Findings:
     """Analyse these columns from now on, in the order of a statistic."""
-    state = job.fitted(
-        lambda: {"order": library_order(job.rows(columns, summarised=True), method, descending)[1]}
-    )
-    job.names.analysed = [columns[place] for place in state["order"]]
-    return {"message": some(job.names.analysed), "order": job.names.analysed}
+    options = {"method": method, "descending": descending}
+    order = job.fit(ColumnOrder, columns, options, summarised=True).order
+    job.names.analysed = [columns[place] for place in order]
+    return {"message": few_or_none(job.names.analysed), "order": job.names.analysed}
 
 
 def _select(names: Names, options: Options) -> None:
@@ -89,11 +93,13 @@ def label_rows(
     """0 where a column is true or within the limits, and −1 elsewhere; reversed if not `keep`."""
     limits = -math.inf if low is None else low, math.inf if high is None else high
     vector = replace(job.vector(where), dtype=np.dtype(np.float64))
-    return vector.map(_label, None if low is high is None else limits, keep, dtype=np.int8)
+    is_flag = low is None and high is None
+    return vector.map(_label, None if is_flag else limits, keep, dtype=np.int8)
 
 
 def _limits_ascend(options: Options) -> None:
-    if None not in (limits := (options["minimum"], options["maximum"])) and limits[0] > limits[1]:
+    low, high = options["minimum"], options["maximum"]
+    if low is not None and high is not None and low > high:
         raise ValueError("minimum is above maximum, so no row lies between them")
 
 

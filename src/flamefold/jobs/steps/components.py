@@ -1,30 +1,16 @@
 """Principal components, and the steps that use the latest fitted ones."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from flamefold._core.wording import listing
+from flamefold._core.wording import listing, plural
 from flamefold._engine import warn
 from flamefold.io._names import numbered
-from flamefold.jobs.job import Job, State
+from flamefold.jobs.job import Job
 from flamefold.jobs.memory import components_bytes
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import (
-    Columns,
-    Flag,
-    MaybeColumn,
-    Name,
-    ScalingName,
-    either,
-    one_of,
-    real,
-    whole,
-)
+from flamefold.jobs.options import Columns, Name
 from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
 from flamefold.reduction import PCA
-
-
-def count_or_share(key: str, value: Any) -> int | float:
-    return value if 0 < real(0)(key, value) < 1 else int(whole(0)(key, value))
 
 
 def most_components(options: Options) -> int:
@@ -37,39 +23,26 @@ def _plan(names: Names, options: Options) -> None:
     names.decomposed = options["columns"]
 
 
-@step("PCA", plan=_plan, needs=components_bytes, work=work_of_matrices)
-def pca(
-    job: Job,
-    columns: Columns,
-    scaling: ScalingName = "std",
-    n_components: Annotated[int | float | str, either(str, one_of("kaiser"), count_or_share)] = 0,
-    use_eigendec: Flag = True,
-    nocenter: Flag = False,
-    weights: MaybeColumn = None,
-    prefix: Name = "PC",
-) -> Findings:
+@step(PCA, plan=_plan, needs=components_bytes, work=work_of_matrices)
+def pca(job: Job, columns: Columns, prefix: Name = "PC", **options: Any) -> Findings:
     """Add the scores on the principal components of the centred and scaled columns."""
-
-    def fit() -> State:
-        rows, wanted = job.rows(columns, crossed=weights is None), n_components
-        if isinstance(wanted, int) and wanted > (most := min(len(rows), rows.width)):
-            warn(f"the data has only {most} of the {wanted} components asked for")
-            wanted = most
-        counted = job.weights(weights)
-        return {"pca": PCA(rows, scaling, wanted, use_eigendec, nocenter, weights=counted)}
-
-    fitted = job.fitted(fit)["pca"]
+    wanted, most = options["n_components"], min(len(job.data), len(columns))
+    if isinstance(wanted, int) and wanted > most and not job.applies_model:
+        warn(f"the data has only {most} of the {wanted} components asked for")
+        options["n_components"] = most
+    fitted = job.fit(PCA, columns, options, crossed=True)
     scores, kept = fitted.transform(job.rows(columns)), fitted.n_components
     added = job.add(numbered(kept, prefix), scores)
     job.names.decomposed, job.view.axes = columns, [*added, *columns][:2]
     shares = fitted.L[:kept]
-    each = f" ({', '.join(f'{share:.1%}' for share in shares)})" * (1 < kept <= 10)
-    count = f"{kept} component{'s' * (kept > 1)}"
-    found: Findings = {"message": f"{shares.sum():.1%} of the variance is in {count}{each}"}
+    message = f"{shares.sum():.1%} of the variance is in {kept} {plural('component', kept)}"
+    if 1 < kept <= 10:
+        message += f" ({', '.join(f'{share:.1%}' for share in shares)})"
+    found: Findings = {"message": message}
     if job.applies_model:
         r2 = fitted._overall_r2(job.rows(columns))
         here = "these rows do not vary" if r2 is None else f"these rows have an R² of {r2:.3f}"
-        found = {"message": f"{here}; in the fitted data, {found['message']}", "overall_r2": r2}
+        found = {"message": f"{here}; in the fitted data, {message}", "overall_r2": r2}
     return {
         **found,
         "columns": columns,
@@ -97,14 +70,14 @@ def project_sources(job: Job, source_prefix: Name = "S_") -> None:
     names, wanted = job.names, _prefixed(job.names, source_prefix)
     if absent := sorted({*wanted} - {*names.known, *names.made}):
         raise ValueError(f"every column of the PCA needs a source term; missing: {listing(absent)}")
-    scores = job.earlier("PCA")["pca"].transform(job.rows(names.find(wanted)), nocenter=True)
+    scores = job.latest[PCA].transform(job.rows(names.find(wanted)), nocenter=True)
     job.add(_prefixed(names, source_prefix, names.find("@PCA")), scores)
 
 
 @step(after=("PCA",), plan=lambda names, options: names.add(_prefixed(names, options["prefix"])))
 def reconstruct(job: Job, prefix: Name = "reconstructed_") -> None:
     """Add the columns of the latest PCA, as its kept components rebuild them."""
-    values = job.earlier("PCA")["pca"].reconstruct(job.rows(job.names.find("@PCA")))
+    values = job.latest[PCA].reconstruct(job.rows(job.names.find("@PCA")))
     job.add(_prefixed(job.names, prefix), values)
 
 
@@ -112,7 +85,7 @@ def reconstruct(job: Job, prefix: Name = "reconstructed_") -> None:
 def calculate_r2(job: Job) -> Findings:
     """Each variable's R² when it is rebuilt from the latest PCA's kept components."""
     columns = job.names.decomposed
-    r2 = job.earlier("PCA")["pca"].calculate_r2(job.rows(columns, summarised=True))
+    r2 = job.latest[PCA].calculate_r2(job.rows(columns, summarised=True))
     return {
         "message": f"the lowest R² is {r2.min():.4g}, of {columns[r2.argmin()]}",
         "r2": dict(zip(columns, r2, strict=True)),

@@ -5,22 +5,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from flamefold import combustion
+from flamefold._core.options import either, real, table_of, text
 from flamefold._engine import warn
 from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import (
-    MaybeColumn,
-    Name,
-    Tolerance,
-    either,
-    one_of,
-    real,
-    some_columns,
-    table_of,
-    text,
-    whole,
-)
+from flamefold.jobs.options import Name, some_columns
 from flamefold.jobs.registry import Findings, Options, step
+from flamefold.reduction import PCA
 
 Stream = Annotated[str | dict[str, float], either(dict, table_of(real(0)), text)]
 
@@ -35,20 +26,19 @@ def _bilger(Y: Any, names: Names, species: list[str], mechanism: str, **streams:
 def _plan(names: Names, options: Options) -> None:
     """One made-up row tries the mechanism, the streams and the species' names."""
     width = len(options["species"])
-    _bilger(
-        np.full((1, width), 1 / width), names, **{k: options[k] for k in options if k != "name"}
-    )
+    given = {key: value for key, value in options.items() if key != "name"}
+    _bilger(np.full((1, width), 1 / width), names, **given)
     names.add([options["name"]])
 
 
-@step(plan=_plan)
+@step(combustion.mixture_fraction, plan=_plan)
 def mixture_fraction(
     job: Job,
     mechanism: Annotated[str, text],
     fuel: Stream,
     oxidizer: Stream,
+    basis: str,
     species: Annotated[Any, some_columns] = "Y_*",
-    basis: Annotated[str, one_of("mole", "mass")] = "mole",
     name: Name = "Z",
 ) -> Findings:
     """Add Bilger's mixture fraction. Later bins take its stoichiometric value by default."""
@@ -59,16 +49,12 @@ def mixture_fraction(
     return {"message": f"Z_stoich is {stoichiometric:.6g}", "Z_stoich": stoichiometric}
 
 
-@step(after=("PCA",))
+@step(combustion.reconstruction_quality, after=("PCA",))
 def reconstruction_quality(
-    job: Job,
-    mass_fractions: Annotated[list[str] | None, some_columns] = None,
-    idx: MaybeColumn = None,
-    max_components: Annotated[int | None, whole(1)] = None,
-    tolerance: Tolerance = 1e-6,
+    job: Job, mass_fractions: Annotated[list[str] | None, some_columns] = None, **options: Any
 ) -> Findings:
     """Errors and unphysical rows when 1, 2, … components of the latest PCA rebuild its columns."""
-    pca, columns = job.earlier("PCA")["pca"], job.names.decomposed
+    pca, columns = job.latest[PCA], job.names.decomposed
     named = mass_fractions or [column for column in columns if column.startswith("Y_")]
     fractions = [place for place, column in enumerate(columns) if column in named]
     if mass_fractions and not fractions:
@@ -78,17 +64,15 @@ def reconstruction_quality(
             "no column of the PCA is named Y_*, so the rebuilt rows were not checked for "
             "unphysical mass fractions; name those columns with the option mass_fractions"
         )
+    if options["max_components"] is not None:
+        options["max_components"] = min(options["max_components"], len(pca.L))
+    rows, arguments = job.rows(columns, summarised=True), job.arguments(options)
     quality = combustion.reconstruction_quality(
-        pca,
-        job.rows(columns, summarised=True),
-        mass_fractions=fractions or None,
-        idx=None if idx is None else job.labels(idx),
-        max_components=max_components and min(max_components, len(pca.L)),
-        tolerance=tolerance,
+        pca, rows, mass_fractions=fractions or None, **arguments
     )
     last = min(pca.n_components, len(quality.r2)) - 1
     message = f"with {last + 1} of the components, the lowest R² is {quality.r2[last].min():.3g}"
     if quality.negative is not None:
         message += f" and {quality.negative[last]:.1%} of the rows get a negative mass fraction"
-    labels = None if idx is None else job.levels(idx)
+    labels = None if options["idx"] is None else job.levels(options["idx"])
     return {"message": message, "columns": columns, "labels": labels, **quality._asdict()}

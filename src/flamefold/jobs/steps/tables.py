@@ -1,62 +1,47 @@
 """The table transformations as steps. Their classes, which import scikit-learn, are loaded late."""
 
-import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow as pa
 
+from flamefold._core.errors import within
+from flamefold._core.fitted import Fitted
+from flamefold._core.options import as_given, of_type, table_of, text
 from flamefold.io._convert import is_numeric, value_type
 from flamefold.io._names import numbered
-from flamefold.jobs import options as kinds
 from flamefold.jobs.data import SPARE, is_text
 from flamefold.jobs.job import Job
 from flamefold.jobs.memory import components_bytes
 from flamefold.jobs.names import Names
-from flamefold.jobs.options import Check, one_of, real, table_of, whole, within
-from flamefold.jobs.registry import STEPS, Findings, Option, Options, Step
-from flamefold.jobs.steps.components import count_or_share, most_components
+from flamefold.jobs.options import Columns
+from flamefold.jobs.registry import STEPS, Findings, Options, Step
+from flamefold.jobs.steps.components import most_components
 from flamefold.jobs.steps.table_batches import FittingTable, made_columns, result_schema
 
-#: Each one's prefix for the columns that it changes without renaming them, and its purpose.
-KINDS = {
-    "AutoTransform": ("auto_", "Fill gaps, binarize text and standardise numbers."),
-    "Binarize": ("", "Add a column for each level of a column of text."),
-    "ClipOutliers": ("clipped_", "Pull extreme values in to percentiles."),
-    "Normalize": ("normalized_", "Map each column onto an interval."),
-    "PrincipalComponents": ("", "Add principal components, of rows that may have gaps."),
-    "ReplaceMissing": ("filled_", 'Fill missing values, or with "remove" drop their rows.'),
-    "Standardize": ("standardized_", "Give each column the mean 0 and the spread 1."),
-    "WeightOfEvidence": ("woe_", "Replace each level with its evidence for a target."),
+#: Each one's prefix for the columns that it changes without renaming them.
+PREFIXES = {
+    "AutoTransform": "auto_",
+    "Binarize": "",
+    "ClipOutliers": "clipped_",
+    "Normalize": "normalized_",
+    "PrincipalComponents": "",
+    "ReplaceMissing": "filled_",
+    "Standardize": "standardized_",
+    "WeightOfEvidence": "woe_",
 }
 BY_COLUMN = ("usage", "methods", "custom", "redundant", "values")
 
 
-def _as_given(key: str, value: Any) -> Any:
-    return value
+@dataclass
+class TableFit(Fitted):
+    """A fitted transformation, and the kind of value that each of its columns held."""
 
-
-_method = one_of("mean", "median", "modal", "distribution", "custom", "remove")
-_polarity = one_of("unipolar", "bipolar")
-CHECKS: dict[str, Check] = {
-    **dict.fromkeys(["liberal", "standardize"], kinds.flag),
-    **dict.fromkeys(["numerical", "categorical", "ordinal"], _method),
-    **dict.fromkeys(["min_value", "max_value"], real()),
-    **dict.fromkeys(["lower_percent", "upper_percent"], real(0, 100)),
-    **dict.fromkeys(["cut_lower_percent", "cut_upper_percent"], real(0, 100)),
-    **dict.fromkeys(["min_values", "seed"], whole(0)),
-    **dict.fromkeys(["custom", "redundant"], table_of(_as_given)),
-    "usage": table_of(one_of("auto", "copy", "drop", "transform")),
-    "methods": table_of(_method),
-    "values": kinds.either(dict, table_of(_polarity), _polarity),
-    "criterion": one_of("number", "kaiser"),
-    "n_components": count_or_share,
-    "max_values": whole(1),
-    "bins": whole(2),
-    "target": kinds.one_column,
-}
+    fit: Annotated[Any, of_type(Fitted, "a transformation")]
+    held: Annotated[dict[str, str | None], table_of(as_given)]
 
 
 def _class(name: str) -> Any:
@@ -67,24 +52,16 @@ def _class(name: str) -> Any:
 class TableStep(Step):
     """Takes its options from its class. By default it sees the analysed columns and all text."""
 
-    @cached_property
-    def options(self) -> dict[str, Option]:
-        own = inspect.signature(_class(self.name)).parameters.values()
-        return {
-            "columns": Option(kinds.some_columns, None),
-            **{p.name: Option(CHECKS.get(p.name, _as_given), p.default) for p in own},
-            "prefix": Option(kinds.text, KINDS[self.name][0]),
-        }
-
-    @property
-    def purpose(self) -> str:
-        return KINDS[self.name][1]
+    def library_calls(self) -> Sequence[Callable[..., Any]]:
+        return [_class(self.name)]
 
     def resolved(self, options: Options, names: Names) -> Options:
         """The columns that other options name join `columns`. New data may lack the target."""
         resolved, target = dict(options), None
         with within("columns"):
-            columns = names.match(options["columns"]) + names.text * (options["columns"] is None)
+            columns = names.match(options["columns"])
+        if options["columns"] is None:
+            columns += names.text
         for key in (key for key in BY_COLUMN if isinstance(options.get(key), dict)):
             with within(key):
                 own = {c: value for name, value in options[key].items() for c in names.find([name])}
@@ -120,21 +97,21 @@ def _content(type: pa.DataType) -> str | None:
 
 
 def _transform(
-    kind: str, job: Job, columns: list[str], prefix: str, **options: Any
+    kind: str, job: Job, columns: Columns, prefix: Annotated[str, text], **options: Any
 ) -> Findings | None:
     names = job.names
     if len(known := {names.bare(column): column for column in columns}) < len(columns):
         raise ValueError(
             "a new column has the name of one of the input's; choose one with `columns`"
         )
-    if "seed" in options:
-        options["seed"] = job.seed(options["seed"])
     table = FittingTable(job.data, known, "target" in options)
     held = {name: _content(job.data.types[column]) for name, column in known.items()}
-    state = job.fitted(lambda: {"fit": _class(kind)(**options).fit(table), "held": held})
-    fitted = state["fit"]
+    saved = job.fit_with(
+        TableFit, columns, lambda: TableFit(_class(kind)(**options).fit(table), held)
+    )
+    fitted = saved.fit
     for name in fitted.columns_:
-        if (now := held[name]) not in (None, then := state["held"][name]):
+        if (now := held[name]) not in (None, then := saved.held[name]):
             raise ValueError(f"column {name!r} holds {now}, but the model was fitted with {then}")
     if not fitted.columns_:
         raise ValueError("none of its columns can be transformed; choose others with `columns`")
@@ -143,7 +120,8 @@ def _transform(
     copied = {*fitted.feature_names_in_} - {*changed}
     outputs = [name for name in fitted.get_feature_names_out() if name not in copied]
 
-    added = names.add(prefix * (n in changed or kind != "AutoTransform") + n for n in outputs)
+    unprefixed = set(outputs) - set(changed) if kind == "AutoTransform" else set()  # indicators
+    added = names.add(name if name in unprefixed else prefix + name for name in outputs)
     schema = pa.schema(map(result_schema(fitted, table).field, outputs))
     job.data.extend(partial(made_columns, fitted, list(known), schema), columns, [*added, SPARE])
     old = [known[name] for name in changed]
@@ -158,6 +136,7 @@ def _transform(
     return job.keep(job.labels(SPARE)) if removing else None
 
 
-for kind in KINDS:
+for kind, prefix in PREFIXES.items():
     needs = components_bytes if kind == "PrincipalComponents" else None
-    STEPS[kind] = TableStep(kind, partial(_transform, kind), partial(_plan, kind), needs=needs)
+    run = partial(_transform, kind, prefix=prefix)
+    STEPS[kind] = TableStep(kind, run, plan=partial(_plan, kind), needs=needs)
