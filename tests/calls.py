@@ -19,6 +19,7 @@ UNITS = "each column can have its own unit, and the result has a column for each
 SHIFT = "adding one number to all values changes nothing"
 GAPS = "NaN is a missing value, not an error"
 ROUND_TRIP = "it undoes a scaling, and so keeps only the digits that the scaled values had"
+POSITIVE = "it refuses negative values, or zero"
 FLOAT64 = "the result is float64 even for float32"
 
 
@@ -27,6 +28,8 @@ class Call(NamedTuple):
     unit_power: int | None  # The result scales with this power of the unit, if with any.
     rows: str  # "each": a result for each row; "all": for all rows in any order; "numbered"
     traits: tuple[str, ...]
+    #: Takes a "numbered" result and its matrix, and gives what no order of the rows changes.
+    unnumbered: Callable | None = None
 
 
 def each(run, unit_power=None, *traits):
@@ -37,8 +40,26 @@ def overall(run, unit_power=None, *traits):
     return Call(run, unit_power, "all", traits)
 
 
-def numbered(run, unit_power=None, *traits):
-    return Call(run, unit_power, "numbered", traits)
+def numbered(run, unnumbered, unit_power=None, *traits):
+    return Call(run, unit_power, "numbered", traits, unnumbered)
+
+
+def in_order(rows, X=None):
+    return rows[np.lexsort(rows.T)]
+
+
+def chosen_rows(numbers, X):
+    return in_order(X[numbers])
+
+
+def size_and_sure_rows(numbers, X):
+    """How many different rows were drawn, and how many of those that hold nearly all the weight."""
+    drawn = np.isin(np.arange(len(X)), numbers)
+    return np.array([drawn.sum(), drawn[X[:, 1] > 0.999 * X[:, 1].sum()].sum()])
+
+
+def of_all_rows(statistics, X):
+    return statistics[-1]
 
 
 def labels(X):
@@ -74,7 +95,7 @@ def reloaded(fit):
 
 
 def sample_size(X, method):
-    return ff.representative_sample_size(X, [50], [0] * 3, None, method, "max", 2, 0)[2]
+    return ff.representative_sample_size(X, [50, 100], [0] * 3, None, method, "max", 2, 0)[2]
 
 
 def mixture_fraction(X):
@@ -134,7 +155,7 @@ CALLS = {
     "center_scale vast_2": overall(lambda X: ff.center_scale(X, "vast_2")[2], 1, UNITS),
     "center_scale l2-norm": overall(lambda X: ff.center_scale(X, "l2-norm")[2], 1, UNITS),
     "center_scale weighted": overall(
-        lambda X: ff.center_scale(X, "auto", weights=X[:, 0])[2], 1, UNITS
+        lambda X: ff.center_scale(X, "auto", weights=X[:, 0])[2], 1, UNITS, POSITIVE
     ),
     "invert_center_scale": each(lambda X: ff.invert_center_scale(X, [0] * 3, [2, 3, 4]), 1, UNITS),
     "remove_constant_vars": each(lambda X: ff.remove_constant_vars(X, 0)[0], 1, UNITS),
@@ -142,8 +163,8 @@ CALLS = {
     "PreProcessing.X_removed": each(lambda X: ff.PreProcessing(X).X_removed),
     "PreProcessing.transform": each(lambda X: ff.PreProcessing(correlated(50, 3)).transform(X)),
     "order_variables": each(lambda X: ff.order_variables(X, "var")[0], 1),
-    "power_transform": each(lambda X: ff.power_transform(X, -1), -1, UNITS),
-    "log_transform": each(ff.log_transform),
+    "power_transform": each(lambda X: ff.power_transform(X, -1), -1, UNITS, POSITIVE),
+    "log_transform": each(ff.log_transform, None, POSITIVE),
     "log_transform symlog": each(lambda X: ff.log_transform(X, "symlog")),
     "log_transform continuous": each(lambda X: ff.log_transform(X, "continuous-symlog")),
     "zero_pivot_transform": each(lambda X: ff.zero_pivot_transform(X)[0], 0, UNITS),
@@ -153,9 +174,11 @@ CALLS = {
     "mahalanobis_distance": each(ff.mahalanobis_distance, 0, UNITS, SHIFT),
     "MahalanobisScorer": each(lambda X: ff.MahalanobisScorer(correlated(50, 3)).score(X)),
     "NeighborScorer": each(lambda X: ff.NeighborScorer(X, 3).score(X), 1, SHIFT),
-    "outlier_detection": numbered(lambda X: ff.outlier_detection(X, "auto")[1], 0, UNITS, SHIFT),
+    "outlier_detection": numbered(
+        lambda X: ff.outlier_detection(X, "auto")[1], chosen_rows, 0, UNITS, SHIFT
+    ),
     "outlier_detection classifier": numbered(
-        lambda X: ff.outlier_detection(X, "none", "pc classifier")[0], 0
+        lambda X: ff.outlier_detection(X, "none", "pc classifier")[0], chosen_rows, 0
     ),
     "kernel_density_weights": each(
         lambda X: ff.kernel_density_weights(X, bandwidth="silverman"), 0, UNITS, SHIFT, FLOAT64
@@ -186,18 +209,28 @@ CALLS = {
         SHIFT,
     ),
     "get_centroids": overall(lambda X: ff.get_centroids(X, labels(X)), 1),
-    "get_partition": numbered(lambda X: ff.get_partition(X, labels(X))[0][0], 1),
+    "get_partition": numbered(lambda X: ff.get_partition(X, labels(X))[0][0], in_order, 1),
     "get_average_centroid_distance": overall(
         lambda X: ff.get_average_centroid_distance(X, X[:, 0] > X[:, 2]), 1, SHIFT
     ),
-    "weighted_sample": numbered(lambda X: ff.weighted_sample(X[:, 1], 9, 0), 0, UNITS),
-    "representative_sample_size": numbered(lambda X: sample_size(X, "std"), 1, UNITS, SHIFT),
-    "representative_sample_size variance": numbered(
-        lambda X: sample_size(X, "variance"), 2, UNITS, SHIFT
+    "weighted_sample": numbered(
+        lambda X: ff.weighted_sample(X[:, 1], 9, 0), size_and_sure_rows, 0, UNITS, POSITIVE
     ),
-    "representative_sample_size median": numbered(lambda X: sample_size(X, "median"), 1, UNITS),
+    "representative_sample_size": numbered(
+        lambda X: sample_size(X, "std"), of_all_rows, 1, UNITS, SHIFT
+    ),
+    "representative_sample_size variance": numbered(
+        lambda X: sample_size(X, "variance"), of_all_rows, 2, UNITS, SHIFT
+    ),
+    "representative_sample_size median": numbered(
+        lambda X: sample_size(X, "median"), of_all_rows, 1, UNITS
+    ),
     "representative_sample_size divergence": numbered(
-        lambda X: sample_size(X, "kl-divergence"), -1, UNITS, SHIFT
+        lambda X: sample_size(X, "kl-divergence"),
+        lambda found, X: 1 + found[-1] * X.std(axis=0),
+        -1,
+        UNITS,
+        SHIFT,
     ),
     "PCA": each(lambda X: ff.PCA(X, "auto", 2).transform(X), 0, UNITS, SHIFT),
     "PCA unscaled": overall(lambda X: ff.PCA(X, "none").eigenvalues, 2, SHIFT),
@@ -225,13 +258,15 @@ CALLS = {
         )
     ),
     "plot_2d_clustering": numbered(
-        lambda X: dots(ff.plot_2d_clustering, X[:, 0], X[:, 1], labels(X)), 1
+        lambda X: dots(ff.plot_2d_clustering, X[:, 0], X[:, 1], labels(X)), in_order, 1
     ),
     "plot_3d_clustering": numbered(
-        lambda X: dots(ff.plot_3d_clustering, *X.T, labels(X), projection="3d"), 1
+        lambda X: dots(ff.plot_3d_clustering, *X.T, labels(X), projection="3d"), in_order, 1
     ),
     "plot_2d_train_test_samples": numbered(
-        lambda X: dots(ff.plot_2d_train_test_samples, *X.T[:2], labels(X), [5, 2], [7], panels=2), 1
+        lambda X: dots(ff.plot_2d_train_test_samples, *X.T[:2], labels(X), [5, 2], [7], panels=2),
+        lambda dots, X: in_order(dots) / in_order(X[[5, 2], :2]),
+        1,
     ),
     "plot_conditional_statistics": overall(
         lambda X: drawn(ff.plot_conditional_statistics, X[:, 1], X[:, 0], 2).lines[0].get_xydata(),

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold
-from calls import CALLS, FLOAT64, GAPS, ROUND_TRIP, SHIFT, UNITS, run_all
+from calls import CALLS, FLOAT64, GAPS, POSITIVE, ROUND_TRIP, SHIFT, UNITS, run_all
 from flamefold import combustion, datasets, io, jobs, storage, tables
 from libraries import blocks_of
 from samples import correlated
@@ -43,21 +43,14 @@ def assert_close(got, expected, tolerance=1e-11):
     assert_allclose(got, expected, rtol=tolerance, atol=tolerance * np.abs(expected).max())
 
 
-def outcome(call, data):
-    """The result, or None if the data is refused or a column is left as it was."""
+def outcome(call, data, reason):
+    """The result, or None if the data is refused or a column left as it was, for this reason."""
     try:
         return np.asarray(call.run(data))
-    except ValueError:
-        return None
-    except UserWarning as warning:
-        assert "is copied unchanged" in str(warning)  # noqa: PT017
-        return None
-
-
-def assert_same_outcome(got, expected, tolerance=1e-11):
-    assert (got is None) == (expected is None)
-    if expected is not None:
-        assert_close(got, expected, tolerance)
+    except (ValueError, UserWarning) as refusal:
+        if re.search(reason, str(refusal)):
+            return None
+        raise
 
 
 def without_unit(result, unit, power):
@@ -123,7 +116,7 @@ def test_a_gap_or_an_infinity_in_a_table_spoils_no_other_row(call):
         result = call.run(spoiled(np.nan))
         assert_array_equal(call.run(spoiled(np.ma.masked)), result)
         assert result.shape == call.run(X).shape
-        for found in (result, outcome(call, spoiled(np.inf))):
+        for found in (result, outcome(call, spoiled(np.inf), "'x1'.*: it has an infinite value")):
             assert found is None or np.isfinite(np.delete(found, 101, axis=0)).all()
 
 
@@ -177,14 +170,16 @@ def test_narrow_types_are_worked_on_in_float64(call, dtype):
 @every_call
 @pytest.mark.parametrize(("dtype", "step"), [(np.int8, 1), (np.int64, 2**56)])
 def test_integers_do_not_wrap(call, dtype, step):
-    wide = np.round((X - X.min(0)) / np.ptp(X, axis=0) * 200 - 100).astype(dtype) * step
-    assert_same_outcome(outcome(call, wide), outcome(call, wide.astype(np.float64)))
+    low, high = (1, 127) if POSITIVE in call.traits else (-100, 100)
+    wide = np.round(low + (X - X.min(0)) / np.ptp(X, axis=0) * (high - low)).astype(dtype) * step
+    assert_close(call.run(wide), call.run(wide.astype(np.float64)))
 
 
 @every_call
 def test_long_float32_columns_are_summed_in_float64(call):
     long = np.float32(300 + correlated(30_000, 3) / 64) * np.float32([1, 1, 0.2])
-    assert_same_outcome(outcome(call, long), outcome(call, long.astype(np.float64)), 1e-6)
+    long[:9, 2] = 80  # so that `signed` has both signs
+    assert_close(call.run(long), call.run(long.astype(np.float64)), 1e-6)
 
 
 @calls_that(lambda call: call.unit_power is not None)
@@ -193,7 +188,7 @@ def test_long_float32_columns_are_summed_in_float64(call):
 )
 def test_extreme_magnitudes_are_right_or_refused(call, unit):
     data = X.astype(type(unit))
-    if (result := outcome(call, data * unit)) is None:
+    if (result := outcome(call, data * unit, "variance of .* leaves the range")) is None:
         assert float(unit) in (1e-300, 1e200)
     else:
         tolerance = 1e-10 if isinstance(unit, float) else 1e-4
@@ -211,9 +206,11 @@ def test_rounding_does_not_make_a_constant_vary(call):
     """Sums of 0.125 are exact, and those of 0.1 are not."""
     inexact, exact = X.copy(), X * 1.25
     inexact[:, 1], exact[:, 1] = 0.1, 0.125
-    expected = outcome(call, exact)
-    expected = None if expected is None else without_unit(expected, 1.25, call.unit_power)
-    assert_same_outcome(outcome(call, inexact), expected, 1e-10)
+    reason = "constant in column 1,|'x1': it (is constant|has fewer than min_values)"
+    got, expected = outcome(call, inexact, reason), outcome(call, exact, reason)
+    assert (got is None) == (expected is None)
+    if expected is not None:
+        assert_close(got, without_unit(expected, 1.25, call.unit_power), 1e-10)
 
 
 @calls_that(lambda call: SHIFT in call.traits)
@@ -227,8 +224,9 @@ def assert_order_is_irrelevant(call, data, order, rows=slice(None), tolerance=1e
     if call.rows == "each":
         expected, got = expected[rows], got[np.argsort(order)][rows]
     assert np.isfinite(expected).all()
-    if call.rows != "numbered":
-        assert_close(got, expected, tolerance)
+    if call.rows == "numbered":
+        expected, got = call.unnumbered(expected, data), call.unnumbered(got, data[order])
+    assert_close(got, expected, tolerance)
 
 
 @calls_that(lambda call: ROUND_TRIP not in call.traits)

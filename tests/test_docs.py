@@ -63,6 +63,13 @@ def test_examples_for_slurm_compile(text):
     compile(text, "example", "exec")
 
 
+@each_page("py")
+def test_excerpts_are_the_sources_own_lines(text):
+    files = (ROOT / "src").rglob("*.py")
+    source = {line.strip() for file in files for line in file.read_text("utf-8").splitlines()}
+    assert [line for line in text.splitlines() if line.strip() not in source] == []
+
+
 @each_page("toml")
 def test_recipes(text):
     Path("recipe.toml").write_text(text)

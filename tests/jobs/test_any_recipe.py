@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 from flamefold import io, jobs
@@ -24,6 +24,7 @@ OTHERS = [
     "{ fuel = 2024-01-05 }",
 ]
 ANY = NAMES + NUMBERS + OTHERS
+NAMES_OF_STEPS = sorted({*STEPS} - {"mixture_fraction"})
 
 
 def accepts(check, key, value):
@@ -42,14 +43,14 @@ def values(step, key):
 
 
 @st.composite
-def steps(draw):
-    step = STEPS[draw(st.sampled_from(sorted({*STEPS} - {"mixture_fraction"})))]
+def steps(draw, name=None):
+    step = STEPS[name or draw(st.sampled_from(NAMES_OF_STEPS))]
     keys = {key for key, option in step.options.items() if option.default is REQUIRED}
     keys |= {"target", "perc"} & {*step.options}
     if step.options:
         keys |= draw(st.sets(st.sampled_from(list(step.options)), max_size=2))
     lines = [f"{key} = {draw(values(step.name, key))}" for key in sorted(keys)]
-    earlier = f'[[step]]\ndo = "{step.after[0]}"\nscaling = "none"\n' if step.after else ""
+    earlier = f'[[step]]\ndo = "{step.after[-1]}"\n' if step.after else ""
     return "\n".join([f'{earlier}[[step]]\ndo = "{step.name}"', *lines, ""])
 
 
@@ -57,16 +58,31 @@ def steps(draw):
 def table():
     T, a, b = np.random.default_rng(0).uniform(size=(3, 30))
     label = np.arange(30) % 3
-    analysed = {"T": T, "Y_a": a, "Y_b": b, "S_T": -T}
+    analysed = {"T": T, "Y_a": a, "Y_b": b, "S_T": -T, "S_Y_a": -a, "S_Y_b": -b}
     others = {"label": label, "fuel": ["H2", "CH4", None] * 10, "lit": T > 0.5, "same": 0 * T}
     columns = analysed | others | {"gaps": pa.array([None, *range(29)])}
     return io.Table.from_columns(columns).with_analysed("T,Y_*")
 
 
-@settings(max_examples=150)
-@given(st.lists(steps(), min_size=1, max_size=2).map(lambda texts: "".join(texts).encode()))
-def test_any_steps(tmp_path, table, content):
-    check(tmp_path, table, content)
+def test_any_steps(tmp_path, table):
+    outcomes = []
+
+    @settings(max_examples=150)
+    @given(st.lists(steps(), min_size=1, max_size=2))
+    def try_recipe(texts):
+        outcomes.append(ran(tmp_path, table, "".join(texts).encode()))
+
+    try_recipe()
+    assert sum(outcomes) > len(outcomes) / 4, "So many refusals leave the steps untested."
+
+
+@pytest.mark.parametrize("name", NAMES_OF_STEPS)
+def test_each_step_runs_with_some_options(tmp_path, table, name):
+    def runs(text):
+        return ran(tmp_path, table, text.encode())
+
+    search = settings(max_examples=400, phases=[Phase.generate])
+    assert f'do = "{name}"' in find(steps(name), runs, settings=search)
 
 
 @settings(max_examples=60)
@@ -77,10 +93,11 @@ def test_any_steps(tmp_path, table, content):
     )
 )
 def test_any_bytes(tmp_path, table, content):
-    check(tmp_path, table, content)
+    assert not ran(tmp_path, table, content)
 
 
-def check(tmp_path, table, content):
+def ran(tmp_path, table, content):
+    """Whether the recipe gave a result, which its model must then repeat."""
     (recipe := tmp_path / "recipe.toml").write_bytes(content)
     shutil.rmtree(folder := tmp_path / "out", ignore_errors=True)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -88,8 +105,9 @@ def check(tmp_path, table, content):
             jobs.run(table, folder / "run", recipe, seed=1)
         except ValueError as error:
             if re.fullmatch(r"(.*recipe\.toml|step \d \(\w+\)|row \d+): .+", str(error)):
-                return
+                return False
             raise
         jobs.apply(folder / "run/model.npz", table, folder / "apply", seed=1)
     fitted, applied = (io.read(folder / name / "data.parquet").batch() for name in ("run", "apply"))
     assert repr(fitted.to_pydict()) == repr(applied.to_pydict())
+    return True

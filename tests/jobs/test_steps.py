@@ -2,6 +2,7 @@
 
 import inspect
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import flamefold as ff
 from flamefold import io, tables
+from flamefold._core.fitted import Fitted, PerColumn
+from flamefold._core.options import real
+from flamefold._engine import as_rows, dispatched
 from flamefold.jobs.steps import STEPS
+from flamefold.jobs.steps.generic import score
 
 COLUMNS = "T,H2,O2,H2O"
 
@@ -118,6 +123,80 @@ def test_every_library_call_is_a_step_with_its_own_option_names():
         assert options - {"X", "Y", "pca", "depvars", "variable_names", "verbose"} <= set(
             STEPS[name].options
         )
+
+
+def test_a_step_has_the_defaults_of_its_call():
+    differences = set()
+    for step in STEPS.values():
+        for call in step.library_calls():
+            for key, parameter in inspect.signature(call).parameters.items():
+                if key in step.options and step.options[key].default != parameter.default:
+                    differences.add(f"{step.name}.{key}")
+    on_purpose = "outlier_detection.scaling mixture_fraction_bins.Z_stoich mixture_fraction.species"
+    assert differences == {
+        *on_purpose.split(),
+        "DataSampler.idx",
+        "DataSampler.sampling_dictionary",
+    }
+
+
+class Excess(Fitted):
+    """How far the first column is above a share of its fitted maximum."""
+
+    _limits: PerColumn
+
+    @dispatched
+    def __init__(self, X, share: Annotated[float, real(0, 1)] = 0.5):
+        self._limits = share * as_rows(X).on_host().max(axis=0)
+
+    def score(self, X):
+        return as_rows(X).on_host()[:, 0] - self._limits[0]
+
+
+def test_one_line_makes_a_step_of_a_fitted_class(job, source, X, monkeypatch):
+    monkeypatch.setitem(STEPS, "Excess", None)  # so that it is removed afterwards
+    score(Excess, "excess")
+    fitted = job({"do": "Excess"}, columns=COLUMNS)
+    assert fitted.summary["recipe"]["step"] == [{"do": "Excess", "share": 0.5, "name": "excess"}]
+    applied = job(model=fitted, on=io.read(source).slice(0, 9)).table
+    assert_allclose(applied["excess"], X[:9, 0] - X[:, 0].max() / 2)
+    for refused in (lambda: job({"do": "Excess", "share": 2}), lambda: Excess(X, 2)):
+        with pytest.raises(ValueError, match="share must be a finite number at least 0 and"):
+            refused()
+
+
+@pytest.mark.parametrize(
+    ("step", "key"),
+    [
+        ({"do": "center_scale", "scaling": "auto"}, "scale"),
+        ({"do": "zero_pivot_transform"}, "minimum"),
+        ({"do": "MahalanobisScorer"}, "whitening"),
+        ({"do": "NeighborScorer"}, "points"),
+        ({"do": "PCA"}, "eigenvectors"),
+        ({"do": "outlier_detection"}, "center"),
+    ],
+)
+def test_a_model_with_an_array_of_the_wrong_shape_is_refused(job, step, key):
+    fitted = job(step, columns=COLUMNS)
+    model = ff.load(path := fitted.folder / "model.npz")
+    model["fitted"][0][key] = model["fitted"][0][key][..., :-1]
+    ff.save(model, path)
+    with pytest.raises(ValueError, match=f"fit it again: {key} has the wrong shape"):
+        job(model=fitted)
+
+
+def test_scores_of_float32_columns_have_their_released_types(job, X):
+    narrow = io.Table.from_columns({"a": np.float32(X[:, 0]), "b": np.float32(X[:, 1])})
+    table = job({"do": "MahalanobisScorer"}, {"do": "NeighborScorer"}, on=narrow).table
+    assert (table["mahalanobis"].dtype, table["training_distance"].dtype) == ("f8", "f4")
+
+
+def test_a_value_that_a_step_cannot_take_is_named_with_its_line(job, tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n1,2\n0,2.5\n")
+    with pytest.raises(ValueError, match=r"has 0 at .*a.csv, line 3, column 0 \('x'\)\. It has no"):
+        job({"do": "log_transform"}, on=path)
+    with pytest.raises(ValueError, match=r"whole numbers, but has 2.5 at .*a.csv, line 3\.$"):
+        job({"do": "get_populations", "idx": "y"}, on=path)
 
 
 def test_every_step_is_documented():

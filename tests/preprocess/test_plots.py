@@ -85,7 +85,27 @@ def test_many_rows_make_a_small_file_that_keeps_a_rare_cluster(tmp_path):
     assert (tmp_path / "a.pdf").stat().st_size < 2e6
 
 
-@pytest.mark.parametrize("option", [{"save_filename": 1}, {"ax": 1}, {"markerscale": "large"}])
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"save_filename": 1},
+        {"ax": 1},
+        {"markerscale": "large"},
+        {"figure_size": 1},
+        {"figure_size": ("a", "b")},
+        {"figure_size": (1, 2, 3)},
+        {"color_map": 1},
+        {"color_map": "virids"},
+    ],
+)
 def test_an_option_of_the_wrong_kind_is_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
         plot_2d_clustering(X, Y, IDX, **option)
+
+
+@pytest.mark.parametrize("size", [np.array([2, 3]), [2, 3], (5.08, 7.62, "cm")])
+def test_a_size_and_a_colour_map_can_be_given_as_matplotlib_takes_them(size):
+    colours = plt.get_cmap("plasma")
+    plot_2d_clustering(X, Y, IDX, color_map=colours, figure_size=size, legend=False)
+    assert_allclose(plt.gcf().get_size_inches(), [2, 3])
+    assert colours(0.0) in [tuple(dots.get_facecolor()[0]) for dots in plt.gca().collections]

@@ -198,6 +198,7 @@ def test_a_pandas_index_and_labels_are_kept():
         (Binarize(redundant={"s": "z"}), "one of 'a', 'b'"),
         (ReplaceMissing("modal", custom={"s": 1}), "same type"),
         (WeightOfEvidence("s"), "positive must name"),
+        (WeightOfEvidence("s", ["a"]), "positive must be one value"),
         (WeightOfEvidence("s", "z"), "it has 'a', 'b'"),
     ],
 )

@@ -164,8 +164,12 @@ def with_checked_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        given = signature.bind(*arguments, **options).arguments
-        return function(**{k: checked_value(k, v, annotations.get(k)) for k, v in given.items()})
+        values = list(arguments)
+        for place, (name, value) in enumerate(zip(signature.parameters, arguments, strict=False)):
+            values[place] = checked_value(name, value, annotations.get(name))
+        for name, value in options.items():
+            options[name] = checked_value(name, value, annotations.get(name))
+        return function(*values, **options)
 
     vars(call)["__signature__"] = signature
     return call

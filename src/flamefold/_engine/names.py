@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from flamefold._core.wording import listing
+
 SOURCE_WORDS = {"s", "src", "source", "dot", "omega", "omegadot", "wdot", "rate", "rr"}
 
 
@@ -25,6 +27,10 @@ class NamedArray(np.ndarray):
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array
+
+    def __repr__(self) -> str:
+        plain = repr(np.asarray(self))
+        return f"{plain}\nColumns: {listing(self.variable_names)}" if self.variable_names else plain
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return np.asarray(self).__reduce_ex__(protocol)

@@ -113,7 +113,8 @@ class OutlierRule(Fitted):
             self.limits = [quantiles(each, [quantile_threshold]).item() for each in distances]
 
     def _finish_restoring(self) -> None:
-        if [np.shape(m)[:-1] for m in self.matrices] != [self.center.shape] * len(self.limits):
+        fitting = [matrix.shape[:-1] == self.center.shape for matrix in self.matrices]
+        if not (all(fitting) and len(fitting) == len(self.limits)):
             raise ValueError("matrices has the wrong shape")
 
     def distances(self, rows: Rows) -> list[Rows]:

@@ -1,12 +1,12 @@
 """Replacing levels with what they say about a target."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import field
 from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._core.options import Count, as_given, list_of, or_none, table_of, text, whole
+from flamefold._core.options import Count, list_of, of_type, or_none, table_of, text, whole
 from flamefold._engine import Array, BadValues, Rows, count_labels, namespace
 from flamefold._summaries.bins import assign_bins
 from flamefold._summaries.categories import look_up
@@ -75,7 +75,7 @@ class WeightOfEvidence(Transformation):
     _suitable = _possible = LABELS | NUMERIC
 
     target: Any = None
-    positive: Annotated[Any, as_given] = None
+    positive: Annotated[Any, of_type(Hashable, "one value of the target")] = None
     max_values: Count = 100
     bins: Annotated[int | None, whole(2, MOST_BINS)] = None
     evidence_: Annotated[dict[str, list[float]], table_of(_numbers)] = field(init=False)
