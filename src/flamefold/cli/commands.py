@@ -63,8 +63,6 @@ def steps() -> str:
     lines = []
     for name, step in STEPS.items():
         options = [option(key, default) for key, (_, default) in step.options.items()]
-        options.sort(
-            key=lambda text: text.startswith("[") and text != "[columns]"
-        )  # required first
+        options.sort(key=lambda text: text.startswith("["))  # The required ones come first.
         lines += [name, *wrap(step.purpose), *wrap(" ".join(options))]
     return "\n".join(lines)

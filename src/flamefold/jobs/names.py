@@ -113,7 +113,7 @@ class Names:
         self.analysed = [column for column in self.analysed if column not in gone]
         self.text = [column for column in self.text if column not in gone]
 
-    def succeed(self, old: Sequence[str], new: Sequence[str], numeric: Sequence[str]) -> None:
+    def replace(self, old: Sequence[str], new: Sequence[str], numeric: Sequence[str]) -> None:
         """Work on the new columns in place of the old, which need not be as many."""
         places = [place for place, column in enumerate(self.analysed) if column in old]
         place = min(places, default=len(self.analysed))

@@ -52,7 +52,7 @@ def usual_plan(names: Names, options: Options) -> None:
 
 def usual_work(rows: int, options: Options) -> Work:
     """Two cheap passes over the step's columns."""
-    return Work(values=2 * rows * len(options.get("columns", [None])))
+    return Work(values=2 * rows * (len(options["columns"]) if "columns" in options else 1))
 
 
 def work_of_matrices(rows: int, options: Options) -> Work:

@@ -30,7 +30,7 @@ from flamefold.preprocess.quotas import (
 TestSelection = Annotated[int, whole(1, 2)]
 
 
-def _merge(labels: Array, out: Array) -> None:
+def _one_cluster(labels: Array, out: Array) -> None:
     out[...] = 0
 
 
@@ -183,7 +183,9 @@ class DataSampler:
             raise ValueError("idx must have one cluster to train on and another to test on.")
         order = whole[np.argsort(row_keys(whole, 0, as_seed(self._seed)))][:most]
         chosen = order[: np.argmin(np.abs(np.cumsum(pool.sizes[order]) - wanted)) + 1]
-        return self._draw(pool, pool.sizes * np.isin(np.arange(len(pool.sizes)), chosen))
+        return self._draw(
+            pool, np.where(np.isin(np.arange(len(pool.sizes)), chosen), pool.sizes, 0)
+        )
 
     def _total(self, perc: float) -> int:
         return part_of(len(self._labels), as_share(perc))
@@ -192,7 +194,7 @@ class DataSampler:
     def _pool(self, merged: bool = False) -> _Pool:
         labels, full = self._labels.resident(), self._sizes
         if merged:
-            labels, full = labels.map(_merge), full.sum(keepdims=True)
+            labels, full = labels.map(_one_cluster), full.sum(keepdims=True)
         fixed = as_row_numbers(
             [] if self._idx_test is None else self._idx_test, "idx_test", len(labels)
         )

@@ -12,15 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from flamefold._core.fitted import Fitted, State, saved_key
-from flamefold._core.options import (
-    checked_value,
-    list_of,
-    of_type,
-    one_of,
-    table_of,
-    text,
-    without_checks,
-)
+from flamefold._core.options import checked_value, list_of, one_of, table_of, text, without_checks
 from flamefold._core.wording import listing, nearest
 from flamefold._engine import Rows, dispatched, integer, warn
 from flamefold.tables._frames import Column, Editable, Frame, Kind, as_frame
@@ -41,7 +33,9 @@ def learned_number(name: str, value: Any) -> Any:
 
 
 def learned_levels(name: str, values: Any) -> Any:
-    return list_of(of_type(Hashable, "a level"))(name, of_type(list, "a list")(name, values))
+    if not (isinstance(values, list) and all(isinstance(value, Hashable) for value in values)):
+        raise ValueError(f"{name} must be a list of levels")
+    return values
 
 
 NumberByColumn = Annotated[dict[str, float], table_of(learned_number)]

@@ -150,7 +150,9 @@ class Binarize(Indicating):
         for name, new in self._names().items():
             levels = self._all_levels(name)
             table = np.where(np.eye(len(levels) + 2, len(new)), 1.0, self.off_[name])
-            table[len(levels) : None if len(levels) > len(new) else -1] = np.nan
+            table[len(levels)] = np.nan  # for a missing value
+            if self.redundant_[name] is not None:  # An unseen level must not read as that one.
+                table[-1] = np.nan
             made.update(zip(new, indicators(frame, name, levels, table), strict=True))
         return made
 

@@ -37,15 +37,15 @@ def _assign(column: Array, out: Array, borders: np.ndarray) -> None:
         out[...] = namespace(out).where(out < 0, len(borders) + 1, out)
 
 
-def _cross(codes: Array, outcomes: Array, size: int) -> np.ndarray:
+def _count_outcomes(codes: Array, outcomes: Array, size: int) -> np.ndarray:
     """For each code, how many rows are good, without a target, and bad."""
     return count_labels(codes * 3 + outcomes, 3 * size).reshape(size, 3)
 
 
 def _weigh(good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
     """The weight of evidence of each code, 0 for one that no row has, and the information value."""
-    seen, lift = good + bad > 0, 0.5 * ((good == 0) | (bad == 0))
-    good_shares, bad_shares = (good + lift) / good.sum(), (bad + lift) / bad.sum()
+    seen, added = good + bad > 0, np.where((good == 0) | (bad == 0), 0.5, 0.0)
+    good_shares, bad_shares = (good + added) / good.sum(), (bad + added) / bad.sum()
     evidence = np.where(seen, np.log(good_shares / bad_shares), 0.0)
     return evidence, float((good_shares - bad_shares) @ evidence)
 
@@ -125,7 +125,7 @@ class WeightOfEvidence(Transformation):
             else:
                 levels = list(counts)
             codes, size = _codes(frame, name, levels, borders)
-            good, _, bad = codes.reduce(_cross, outcomes, size + 1).T
+            good, _, bad = codes.reduce(_count_outcomes, outcomes, size + 1).T
             evidence, value = _weigh(good, bad)
             learned["evidence"][name], learned["information_value"][name] = evidence.tolist(), value
             learned["levels"][name], learned["borders"][name] = levels, borders

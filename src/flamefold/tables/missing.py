@@ -32,7 +32,7 @@ _method = one_of("mean", "median", "modal", "distribution", "custom", "remove")
 _kind = one_of("numerical", "categorical", "ordinal")
 
 
-class _Unfit(Exception):
+class _CannotFill(Exception):
     """Why a column cannot be filled."""
 
 
@@ -45,7 +45,7 @@ def _all_present(_: Array, out: Array, *codes: Array) -> None:
 
 def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
     if not (counts := frame.levels(name)):
-        raise _Unfit(NO_VALUES)
+        raise _CannotFill(NO_VALUES)
     levels, weights = list(counts), np.array(list(counts.values()))
     if method == "distribution":
         return {"values": levels, "counts": weights}
@@ -54,7 +54,7 @@ def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
     if method == "remove":
         return None
     if frame.kinds[name] is not Kind.ORDINAL:
-        raise _Unfit(f"its levels have no order, and so no {method}")
+        raise _CannotFill(f"its levels have no order, and so no {method}")
     if method == "median":
         return levels[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
     return levels[int(np.ceil(np.average(np.arange(len(levels)), weights=weights) - 0.5))]
@@ -63,9 +63,9 @@ def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
 def _fill_for_numbers(
     frame: Frame, name: str, method: str, summary: Moments, cuts: list[float], seed: int
 ) -> Any:
-    """For a column that `_middles` has left."""
+    """For a column that `_means_and_medians` has left."""
     if not summary.weight:
-        raise _Unfit(NO_VALUES)
+        raise _CannotFill(NO_VALUES)
     if method == "remove":
         return None
     if method == "modal" and summary.magnitude > 2**53:  # Floats would merge integers.
@@ -74,12 +74,12 @@ def _fill_for_numbers(
         found = count_values(frame.vector(name), np.inf)
         return found.values[np.argmax(found.counts)].item()
     if method != "distribution" or not np.isfinite(summary.offset):
-        raise _Unfit(INFINITE)
+        raise _CannotFill(INFINITE)
     seed = _distribution.column_seed(seed, name)
     return _distribution.of_numbers(frame.matrix([name]), summary, cuts, seed)
 
 
-def _middles(
+def _means_and_medians(
     frame: Frame, summary: Moments, names: list[str], methods: Mapping[str, str]
 ) -> dict[str, Any]:
     """The finite means and medians that are asked for, of all the columns at once."""
@@ -93,7 +93,7 @@ def _middles(
 
 def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
     if (value := custom.get(name)) is None:
-        raise _Unfit("custom has no value for it")
+        raise _CannotFill("custom has no value for it")
     if frame.kinds[name] is Kind.NUMERIC:
         real = number(f"custom[{name!r}]", value)
         return int(value) if isinstance(value, Integral) else real
@@ -145,7 +145,7 @@ class ReplaceMissing(Transformation):
 
     def _finish_restoring(self) -> None:
         for name, fill in self.fill_.items():
-            is_number = self.kind_[name] == "numerical"
+            is_number = self.kind_[name] == Kind.NUMERIC.value
             if self.method_[name] == "distribution":
                 _distribution.check_saved(fill, is_number)
             elif self.method_[name] != "remove":
@@ -167,7 +167,7 @@ class ReplaceMissing(Transformation):
         methods = self._methods(frame, names, custom)
         numerical = [name for name in names if frame.kinds[name] is Kind.NUMERIC]
         summary, places = frame.moments(numerical), {name: j for j, name in enumerate(numerical)}
-        fills = _middles(frame, summary, numerical, methods)
+        fills = _means_and_medians(frame, summary, numerical, methods)
         frame.prepare_levels([name for name in names if name not in places])
         for name in (name for name in names if name not in fills):
             try:
@@ -178,7 +178,7 @@ class ReplaceMissing(Transformation):
                     fills[name] = _fill_for_numbers(frame, name, method, own, cuts, seed)
                 else:
                     fills[name] = _fill_for_levels(frame, name, method)
-            except _Unfit as reason:
+            except _CannotFill as reason:
                 self._skip(name, str(reason))
         return {
             "fill": fills,
@@ -201,10 +201,10 @@ class ReplaceMissing(Transformation):
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
         made, constants = {}, {}
-        table, numerical = frame if isinstance(frame, DataFrame) else None, Kind.NUMERIC.value
+        table = frame if isinstance(frame, DataFrame) else None
         for name in (name for name in self.columns_ if self.method_[name] != "remove"):
             fill = self.fill_[name]
-            if self.kind_[name] != numerical:
+            if self.kind_[name] != Kind.NUMERIC.value:
                 made[name] = self._filled_levels(frame, name, first_row)
             elif table and table.is_integer(name) and table.holds(name, fill):
                 made[name] = table.filled(name, [int(fill)])

@@ -16,12 +16,12 @@ NO_SECOND_DRAW = ("balanced", "groups")
 METHODS = ("random", "percentage", "number", "manual", *NO_SECOND_DRAW)
 
 
-def _marks(prefix: str) -> list[str]:
+def _flag_names(prefix: str) -> list[str]:
     return [f"{prefix}train", f"{prefix}test"]
 
 
 def _plan(names: Names, options: Options) -> None:
-    names.add(_marks(options["prefix"]))
+    names.add(_flag_names(options["prefix"]))
 
 
 def _has_its_amount(options: Options) -> None:
@@ -55,7 +55,7 @@ def data_sampler(
         arguments.append(options["test_selection_option"])
     sampler = preprocess.DataSampler(labels, fixed, options["random_seed"])
     samples = getattr(sampler, method)(*arguments)
-    for name, flags in zip(_marks(prefix), list(map(job.data.marks, samples)), strict=True):
+    for name, flags in zip(_flag_names(prefix), list(map(job.data.marks, samples)), strict=True):
         job.add([name], flags)
     train, test = (sample.shape[0] for sample in samples)
     message = f"{train:,} training and {test:,} test rows"

@@ -75,7 +75,8 @@ def outlier_detection(
     count, rows = flags.reduce(count_equal, True), len(flags)
     names = _outlier_columns({"name": name, **options})
     for column, values in zip(names, [*distances, flags], strict=True):
-        [job.view.flags] = job.add([column], values)
+        added = job.add([column], values)
+    job.view.flags = added[0]
     return {
         "message": f"flagged {count:,} of {rows:,} rows ({count / rows:.1%})",
         "flagged": count,

@@ -93,7 +93,9 @@ def _content(type: pa.DataType) -> str | None:
     """New data in which this differs would match none of the fitted levels."""
     if pa.types.is_null(type := value_type(type)):
         return None
-    return "numbers" if is_numeric(type) else "text" if is_text(type) else str(type)
+    if is_numeric(type):
+        return "numbers"
+    return "text" if is_text(type) else str(type)
 
 
 def _transform(
@@ -111,7 +113,8 @@ def _transform(
     )
     fitted = saved.fit
     for name in fitted.columns_:
-        if (now := held[name]) not in (None, then := saved.held[name]):
+        now, then = held[name], saved.held[name]
+        if now not in (None, then):
             raise ValueError(f"column {name!r} holds {now}, but the model was fitted with {then}")
     if not fitted.columns_:
         raise ValueError("none of its columns can be transformed; choose others with `columns`")
@@ -130,7 +133,7 @@ def _transform(
     else:
         carried = set(job.data.numeric) - set(names.analysed)  # whose results are carried too
         new = [c for name, c in zip(outputs, added, strict=True) if known.get(name) not in carried]
-        names.succeed(old, new, job.data.numeric)
+        names.replace(old, new, job.data.numeric)
     names.set_aside(dropped := [known[name] for name in fitted.dropped_])
     names.omitted.update(dropped)
     return job.keep(job.labels(SPARE)) if removing else None
