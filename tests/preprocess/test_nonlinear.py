@@ -95,3 +95,10 @@ def test_order_variables(on):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("threshold", [0, None])
+def test_only_the_symmetric_logarithms_look_at_the_threshold(threshold):
+    assert log_transform([10.0], "log", threshold).tolist() == [1]
+    with pytest.raises(ValueError, match="threshold must be a finite number above 0"):
+        log_transform([10.0], "symlog", threshold)

@@ -116,7 +116,7 @@ def test_a_failed_save_leaves_the_earlier_file(path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("manifest.json", lambda text: text.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("manifest.json", lambda text: text.replace(b'"version": 1', b'"version": 3'), "version 3"),
         ("manifest.json", lambda text: text.replace(b'"PCA"', b'"Later"'), "newer flamefold"),
         ("manifest.json", lambda _: b"[]", "not a file that flamefold"),
         ("array1.npy", lambda _: npy(np.ones(2)), "wrong shape"),

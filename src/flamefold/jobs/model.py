@@ -12,6 +12,7 @@ from flamefold.io._names import numbered
 from flamefold.jobs.job import ALTERED
 from flamefold.jobs.names import Start
 from flamefold.jobs.recipe import Recipe, read_recipe
+from flamefold.storage import files
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         recipe, columns = self.recipe.written(), self.start._asdict()
-        storage.save({"recipe": recipe, "columns": columns, "fitted": self.states}, path)
+        files.write({"recipe": recipe, "columns": columns, "fitted": self.states}, path, version=2)
 
     @staticmethod
     def load(path: Path) -> "Model":
@@ -61,7 +62,7 @@ def _are_names(values: Any) -> bool:
 
 
 def _upgraded(step: str, state: Any) -> Any:
-    """A step's state, if release 0.1.0 saved it in another form."""
+    """A step's state, if format version 1 saved it in another form."""
     match state:
         case {"pca": Fitted() as fitted} | {"scorer": Fitted() as fitted}:
             return fitted._state()

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from flamefold._core.options import Check, integer, list_of, of_type, real, table_of, text, whole
+from flamefold.preprocess.nonlinear import symlog_threshold
 
 MOST_BINS = 100_000  # Each one has its entries in summary.json.
 
@@ -42,6 +43,7 @@ Name = Annotated[str, new_name]
 VECTORS, LABELS = ("conditioning_variable", "var", "weights", "Z"), ("idx",)
 #: The library's arguments that a recipe checks in its own way.
 IN_A_RECIPE: dict[str, Check] = {
+    "threshold": symlog_threshold,
     **dict.fromkeys([*VECTORS, *LABELS, "idx_test", "target"], one_column),
     "k": whole(1, MOST_BINS),
     "split_values": list_of(real()),

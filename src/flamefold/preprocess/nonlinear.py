@@ -27,6 +27,8 @@ from flamefold._summaries.moments import moments
 
 PivotMethod = Annotated[str, one_of("-1to1")]
 
+symlog_threshold = real(0, strict=True)  # The plain logarithms ignore theirs, whatever it is.
+
 
 def _power(x: Array, power: float, offset: float) -> Array:
     """sign(x) × (|x|^power + offset)"""
@@ -120,7 +122,7 @@ def _checked_logarithm(x: Array, out: Array, decimal: bool) -> None:
 def log_transform(
     X: ArrayLike,
     method: Annotated[str, one_of("log", "ln", "symlog", "continuous-symlog")] = "log",
-    threshold: Annotated[float, real(0, strict=True)] = 1e-6,
+    threshold: float = 1e-6,
 ) -> Array:
     """Take logarithms.
 
@@ -134,6 +136,7 @@ def log_transform(
     rows = as_rows(X)
     if method in ("log", "ln"):
         return rows.map(_checked_logarithm, method == "log").result()
+    threshold = symlog_threshold("threshold", threshold)
     return rows.map(_with_subnormals, symlog, threshold, method != "symlog").result()
 
 

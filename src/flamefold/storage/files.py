@@ -15,7 +15,8 @@ from flamefold._version import __version__
 from flamefold.storage.kinds import UnknownKind
 from flamefold.storage.manifest import decode, encode
 
-FORMAT, VERSION, MANIFEST = "flamefold", 1, "manifest.json"
+FORMAT, MANIFEST = "flamefold", "manifest.json"
+VERSION = 2  # It differs from 1 in a job's model alone, so `save` still writes 1.
 #: `save` does not compress. A file that was packed again may grow this many times, or to this size.
 MOST_GROWTH, ALWAYS_ALLOWED = 20, 2**24
 METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
@@ -34,8 +35,12 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
             values. A `NeighborScorer` alone stores its rows.
         path: The file, by convention an `.npz`. An existing one is replaced only by a complete one.
     """
+    write(fitted, path, version=1)
+
+
+def write(fitted: Any, path: str | os.PathLike[str], version: int) -> None:
     arrays: dict[str, np.ndarray] = {}
-    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+    header = {"format": FORMAT, "version": version, "written_by": __version__}
     manifest = json.dumps({**header, "content": encode(fitted, arrays)}, allow_nan=False)
     with replacing(Path(path)) as partial, partial.open("xb") as file:
         with zipfile.ZipFile(file, "w") as archive:

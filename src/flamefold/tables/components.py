@@ -13,7 +13,7 @@ from flamefold._engine import Array, BadValues, Rows, count_equal, namespace
 from flamefold._engine.callers import NUMPY
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
-from flamefold.reduction.components import ComponentCount, count_components
+from flamefold.reduction.components import component_count, count_components
 from flamefold.tables._base import Invertible, Learned, NumberByColumn, transformation, unused_name
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import by_name, finite_moments
@@ -49,7 +49,7 @@ class PrincipalComponents(Invertible):
         eigenvalues_: All the eigenvalues, largest first.
     """
 
-    n_components: ComponentCount = 1
+    n_components: Annotated[int | float | None, component_count] = 1
     criterion: Annotated[str, one_of("number", "kaiser")] = "number"
     standardize: bool = False
     mean_: NumberByColumn = field(init=False)
@@ -71,7 +71,7 @@ class PrincipalComponents(Invertible):
         pca = PCA(rows, "std" if self.standardize else "none", weights=weights)
         bessel = count / (count - 1)  # PCA's own correction counts the incomplete rows too.
         values = pca.eigenvalues * (bessel * (frame.length - 1) / frame.length if gaps else 1)
-        wanted = self.n_components if self.criterion == "number" else "kaiser"
+        wanted: Any = self.n_components if self.criterion == "number" else "kaiser"
         kept = count_components(wanted, values, bessel if self.standardize else 1.0)
         return {
             "mean": by_name(names, pca.X_center),
