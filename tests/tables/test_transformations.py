@@ -191,13 +191,14 @@ def test_a_pandas_index_and_labels_are_kept():
     [
         (tables.Standardize(liberal=False), "'far': it has an infinite"),
         (tables.Standardize(usage={"s": "transform"}, liberal=False), "'s': it is categorical"),
-        (tables.Standardize(usage={"fat": "copy"}), "Did you mean 'far'"),
+        (tables.Standardize(usage={"fat": "copy"}), "did you mean 'far'"),
         (tables.Normalize(1, 1), "max_value"),
         (tables.ClipOutliers(liberal=False), "fewer than min_values"),
         (Binarize(max_values=1, liberal=False), "more than max_values"),
         (Binarize(redundant={"s": "z"}), "one of 'a', 'b'"),
         (ReplaceMissing("modal", custom={"s": 1}), "same type"),
         (WeightOfEvidence("s"), "positive must name"),
+        (WeightOfEvidence("s", ["a"]), "positive must be one value"),
         (WeightOfEvidence("s", "z"), "it has 'a', 'b'"),
     ],
 )

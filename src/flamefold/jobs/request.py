@@ -9,9 +9,9 @@ from typing import Any
 
 from flamefold import io
 from flamefold._columns.frames import is_table
+from flamefold._core.options import one_of
 from flamefold.io._read import PathLike
 from flamefold.jobs import memory
-from flamefold.jobs.options import one_of
 
 #: One file or several, a `flamefold.io.Table`, or a pandas, Polars or Arrow frame.
 Inputs = Any

@@ -2,27 +2,37 @@
 
 import math
 import secrets
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
+from dataclasses import field, replace
 from numbers import Integral
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from flamefold._engine import FIRST_ROW, Array, Rows, choice, dispatched, integer, number
+from flamefold._core.options import Percentage, as_given, one_of, table_of, whole
+from flamefold._engine import FIRST_ROW, Array, Rows, dispatched, number
 from flamefold._summaries.categories import fill_missing
 from flamefold._summaries.counts import count_values
 from flamefold._summaries.moments import Moments
 from flamefold.tables import _distribution
-from flamefold.tables._base import LABELS, NUMERIC, Learned, Transformation, Usage, by_column
+from flamefold.tables._base import (
+    LABELS,
+    NUMERIC,
+    Learned,
+    Transformation,
+    by_column,
+    learned_number,
+    transformation,
+)
 from flamefold.tables._frames import Column, DataFrame, Editable, Frame, Kind
 from flamefold.tables._frames.frame import CODES
 from flamefold.tables.scaling import INFINITE, NO_VALUES, by_name
 
-METHODS = ("mean", "median", "modal", "distribution", "custom", "remove")
+_method = one_of("mean", "median", "modal", "distribution", "custom", "remove")
+_kind = one_of("numerical", "categorical", "ordinal")
 
 
-class _Unfit(Exception):
+class _CannotFill(Exception):
     """Why a column cannot be filled."""
 
 
@@ -35,7 +45,7 @@ def _all_present(_: Array, out: Array, *codes: Array) -> None:
 
 def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
     if not (counts := frame.levels(name)):
-        raise _Unfit(NO_VALUES)
+        raise _CannotFill(NO_VALUES)
     levels, weights = list(counts), np.array(list(counts.values()))
     if method == "distribution":
         return {"values": levels, "counts": weights}
@@ -44,7 +54,7 @@ def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
     if method == "remove":
         return None
     if frame.kinds[name] is not Kind.ORDINAL:
-        raise _Unfit(f"its levels have no order, and so no {method}")
+        raise _CannotFill(f"its levels have no order, and so no {method}")
     if method == "median":
         return levels[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
     return levels[int(np.ceil(np.average(np.arange(len(levels)), weights=weights) - 0.5))]
@@ -53,9 +63,9 @@ def _fill_for_levels(frame: Frame, name: str, method: str) -> Any:
 def _fill_for_numbers(
     frame: Frame, name: str, method: str, summary: Moments, cuts: list[float], seed: int
 ) -> Any:
-    """For a column that `_middles` has left."""
+    """For a column that `_means_and_medians` has left."""
     if not summary.weight:
-        raise _Unfit(NO_VALUES)
+        raise _CannotFill(NO_VALUES)
     if method == "remove":
         return None
     if method == "modal" and summary.magnitude > 2**53:  # Floats would merge integers.
@@ -64,12 +74,12 @@ def _fill_for_numbers(
         found = count_values(frame.vector(name), np.inf)
         return found.values[np.argmax(found.counts)].item()
     if method != "distribution" or not np.isfinite(summary.offset):
-        raise _Unfit(INFINITE)
+        raise _CannotFill(INFINITE)
     seed = _distribution.column_seed(seed, name)
     return _distribution.of_numbers(frame.matrix([name]), summary, cuts, seed)
 
 
-def _middles(
+def _means_and_medians(
     frame: Frame, summary: Moments, names: list[str], methods: Mapping[str, str]
 ) -> dict[str, Any]:
     """The finite means and medians that are asked for, of all the columns at once."""
@@ -83,7 +93,7 @@ def _middles(
 
 def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
     if (value := custom.get(name)) is None:
-        raise _Unfit("custom has no value for it")
+        raise _CannotFill("custom has no value for it")
     if frame.kinds[name] is Kind.NUMERIC:
         real = number(f"custom[{name!r}]", value)
         return int(value) if isinstance(value, Integral) else real
@@ -94,6 +104,7 @@ def _custom_fill(frame: Frame, name: str, custom: Mapping[str, Any]) -> Any:
     return value
 
 
+@transformation
 class ReplaceMissing(Transformation):
     """Fill the gaps in every column, or remove their rows.
 
@@ -117,50 +128,46 @@ class ReplaceMissing(Transformation):
     """
 
     _suitable = _possible = LABELS | NUMERIC
-    _learned, _learned_jointly = ("fill", "method", "kind", "had_gaps"), ("seed",)
-    fill_: dict[str, Any]
-    method_: dict[str, str]
-    kind_: dict[str, str]
-    had_gaps_: dict[str, bool]
-    seed_: int
 
-    def __init__(
-        self,
-        numerical: str = "mean",
-        categorical: str = "modal",
-        ordinal: str = "modal",
-        cut_lower_percent: float = 0,
-        cut_upper_percent: float = 100,
-        seed: int | None = None,
-        methods: Mapping[Any, str] | None = None,
-        custom: Mapping[Any, Any] | None = None,
-        *,
-        usage: Usage = None,
-        liberal: bool = True,
-    ) -> None:
-        self.numerical, self.categorical, self.ordinal = numerical, categorical, ordinal
-        self.cut_lower_percent, self.cut_upper_percent = cut_lower_percent, cut_upper_percent
-        self.seed, self.methods, self.custom = seed, methods, custom
-        self.usage, self.liberal = usage, liberal
+    numerical: Annotated[str, _method] = "mean"
+    categorical: Annotated[str, _method] = "modal"
+    ordinal: Annotated[str, _method] = "modal"
+    cut_lower_percent: Percentage = 0
+    cut_upper_percent: Percentage = 100
+    seed: Annotated[int | None, whole(0)] = None
+    methods: Annotated[Mapping[Any, str] | None, table_of(_method)] = None
+    custom: Annotated[Mapping[Any, Any] | None, table_of(as_given)] = None
+    fill_: Annotated[dict[str, Any], table_of(as_given)] = field(init=False)
+    method_: Annotated[dict[str, str], table_of(_method)] = field(init=False)
+    kind_: Annotated[dict[str, str], table_of(_kind)] = field(init=False)
+    had_gaps_: Annotated[dict[str, bool], table_of(as_given)] = field(init=False)
+    seed_: Annotated[int, whole(0)] = field(init=False)
+
+    def _finish_restoring(self) -> None:
+        for name, fill in self.fill_.items():
+            is_number = self.kind_[name] == Kind.NUMERIC.value
+            if self.method_[name] == "distribution":
+                _distribution.check_saved(fill, is_number)
+            elif self.method_[name] != "remove":
+                if fill is None or not isinstance(fill, Hashable):
+                    raise ValueError(f"fill has no value for column {name!r}")
+                if is_number:
+                    learned_number("fill", fill)
 
     def _methods(self, frame: Frame, names: list[str], custom: Mapping[str, Any]) -> dict[str, str]:
-        by_kind = {k: choice(k.value, getattr(self, k.value), METHODS) for k in self._possible}
-        methods = {
-            name: "custom" if name in custom else by_kind[frame.kinds[name]] for name in names
-        }
-        for name, method in by_column(frame, "methods", self.methods).items():
-            methods[name] = choice(f"methods[{name!r}]", method, METHODS)
-        return methods
+        methods = {name: getattr(self, frame.kinds[name].value) for name in names}
+        methods |= dict.fromkeys(custom, "custom")
+        return methods | by_column(frame, "methods", self.methods)
 
     def _learn(self, frame: Frame, names: list[str], y: Any) -> Learned:
-        low = number("cut_lower_percent", self.cut_lower_percent, 0, 100)
+        low = self.cut_lower_percent
         cuts = [low / 100, number("cut_upper_percent", self.cut_upper_percent, low, 100) / 100]
-        seed = secrets.randbits(32) if self.seed is None else integer("seed", self.seed, 0)
+        seed = secrets.randbits(32) if self.seed is None else self.seed
         custom = by_column(frame, "custom", self.custom)
         methods = self._methods(frame, names, custom)
         numerical = [name for name in names if frame.kinds[name] is Kind.NUMERIC]
         summary, places = frame.moments(numerical), {name: j for j, name in enumerate(numerical)}
-        fills = _middles(frame, summary, numerical, methods)
+        fills = _means_and_medians(frame, summary, numerical, methods)
         frame.prepare_levels([name for name in names if name not in places])
         for name in (name for name in names if name not in fills):
             try:
@@ -171,7 +178,7 @@ class ReplaceMissing(Transformation):
                     fills[name] = _fill_for_numbers(frame, name, method, own, cuts, seed)
                 else:
                     fills[name] = _fill_for_levels(frame, name, method)
-            except _Unfit as reason:
+            except _CannotFill as reason:
                 self._skip(name, str(reason))
         return {
             "fill": fills,
@@ -194,10 +201,10 @@ class ReplaceMissing(Transformation):
 
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
         made, constants = {}, {}
-        table, numerical = frame if isinstance(frame, DataFrame) else None, Kind.NUMERIC.value
+        table = frame if isinstance(frame, DataFrame) else None
         for name in (name for name in self.columns_ if self.method_[name] != "remove"):
             fill = self.fill_[name]
-            if self.kind_[name] != numerical:
+            if self.kind_[name] != Kind.NUMERIC.value:
                 made[name] = self._filled_levels(frame, name, first_row)
             elif table and table.is_integer(name) and table.holds(name, fill):
                 made[name] = table.filled(name, [int(fill)])
