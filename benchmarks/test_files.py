@@ -56,7 +56,7 @@ def test_write_text(race, tmp_path):
                 tmp_path / "polars.csv", lambda path: pl.from_numpy(X, NAMES).write_csv(path)
             )
         },
-        target=1 / 3.5,
+        target=0.29,
         agree=lambda *paths: assert_array_equal(*map(pl.read_csv, paths)),
     )
 

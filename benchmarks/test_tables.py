@@ -112,6 +112,6 @@ def test_from_polars(race, name):
         f"`{name}`, Polars, 1e6 × {X.width}",
         lambda: getattr(tables, name)().fit_transform(X, GOOD),
         {"Polars": lambda: peer(X) if callable(peer) else X.select(peer)},
-        target=1 / 1.5,
+        target=0.67,
         agree=agree,
     )

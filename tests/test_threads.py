@@ -37,6 +37,29 @@ def test_passes_nest_and_keep_their_order():
     assert np.ravel(list(in_parallel(row, range(40)))).tolist() == list(range(1600))
 
 
+def test_a_stream_of_tasks_is_read_only_a_little_ahead():
+    drawn = []
+    tasks = (drawn.append(task) or task for task in range(50))
+    for result in in_parallel(abs, tasks, most_held=2):
+        assert len(drawn) <= result + 2
+    assert result == 49
+
+
+def test_a_busy_pool_keeps_no_result_alive():
+    meeting, finished = threading.Barrier(3, timeout=60), threading.Event()
+
+    def work(task):
+        meeting.wait()
+        if task:
+            return finished.wait(60)
+        results = [weakref.ref(result) for result in in_parallel(np.ones, range(40))]
+        alive = [result() is not None for result in results]
+        finished.set()
+        return alive
+
+    assert next(in_parallel(work, range(3))) == [False] * 40
+
+
 def test_the_first_error_is_raised_and_later_tasks_never_start():
     started = []
 

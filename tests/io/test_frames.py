@@ -54,6 +54,12 @@ def test_a_job_on_a_frame_is_the_job_on_its_file(tmp_path, frame):
     assert [column["missing"] for column in jobs.inspect(frame)] == [0, 1, 0, 1]
 
 
+def test_neighbouring_categories_are_written_as_csv(tmp_path):
+    columns = {name: [f"{name}{number}" for number in range(100)] for name in "ab"}
+    io.write(pd.DataFrame(columns).astype("category").assign(T=1.0), tmp_path / "a.csv")
+    assert io.read(tmp_path / "a.csv").batch().to_pydict() == {**columns, "T": [1.0] * 100}
+
+
 def test_a_pandas_index_is_carried_and_not_analysed(tmp_path):
     io.write(FRAMES["pandas"].set_index("n"), tmp_path / "a.parquet")
     table = io.read(tmp_path / "a.parquet")

@@ -25,9 +25,9 @@ def as_table(frame: Any) -> Table:
     if not is_table(frame):
         raise ValueError(f"a Table or a data frame is needed, not {type(frame).__name__}")
     if is_instance(frame, "polars", "DataFrame"):
-        for name, type in frame.schema.items():
-            if str(type) in ("Object", "Int128", "UInt128"):  # Objects would become addresses.
-                raise ValueError(f"column {name!r} holds {type}; cast it to numbers or text")
+        for name, dtype in frame.schema.items():
+            if str(dtype) in ("Object", "Int128", "UInt128"):  # Objects would become addresses.
+                raise ValueError(f"column {name!r} holds {dtype}; cast it to numbers or text")
         frame = frame.to_arrow()  # Its stream has view types, even within lists.
     try:
         arrow = pa.table(frame)

@@ -40,6 +40,8 @@ class Scratch:
             held.write(buffer)
         else:
             return held.getvalue()
+        with self._lock:
+            self._left += held.tell()  # What was held goes to the file too.
         everything = chain([held.getvalue(), buffer], buffers)
         return pa.py_buffer(spill(self._folder, lambda file: file.writelines(everything)))
 

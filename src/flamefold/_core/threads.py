@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -26,18 +27,22 @@ def abandoned() -> bool:
 
 
 class _Job(Future[Any]):
-    """A call that the first thread to come makes, with the settings of the thread that asked."""
+    """A call that the first thread to come makes, with the settings of the thread that asked.
+
+    A busy pool may keep a finished job in its queue for long. So the call and the result are each
+    in a list, from which they are popped.
+    """
 
     def __init__(self, function: Callable[[Any], Any], task: Any, stop: threading.Event) -> None:
         super().__init__()
-        self._context, self._call = copy_context(), functools.partial(function, task)
+        self._context, self._call = copy_context(), [functools.partial(function, task)]
         self._context.run(_stops.set, (*_stops.get(), stop))
         self._claim = threading.Lock()
 
     def run(self) -> None:
         if self._claim.acquire(blocking=False) and self.set_running_or_notify_cancel():
             try:
-                self.set_result(self._context.run(self._call))
+                self.set_result([self._context.run(self._call.pop())])
             except BaseException as error:
                 self.set_exception(error)
                 if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn.
@@ -45,7 +50,7 @@ class _Job(Future[Any]):
 
 
 def in_parallel(
-    function: Callable[[Task], Result], tasks: Iterable[Task], *, most_held: int | None = None
+    function: Callable[[Task], Result], tasks: Iterable[Task], *, most_held: int = sys.maxsize
 ) -> Iterator[Result]:
     """The function's results in the order of the tasks, of which only a few are held at a time.
 
@@ -62,7 +67,7 @@ def in_parallel(
     ahead: deque[_Job] = deque()
     try:
         while True:
-            for job in islice(jobs, (most_held or 4 * (others + 1)) - len(ahead)):
+            for job in islice(jobs, min(4 * (others + 1), most_held) - len(ahead)):
                 if ahead:  # The first is this thread's.
                     with suppress(RuntimeError):  # The pool has stopped, for a fork or at exit.
                         pool.submit(job.run)
@@ -73,7 +78,7 @@ def in_parallel(
                 if ahead[0].done():
                     break
                 job.run()
-            yield ahead.popleft().result()
+            yield ahead.popleft().result().pop()
     finally:
         stop.set()
         if started := [job for job in ahead if not job.cancel()]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flamefold._columns.convert import is_numeric, text_array, to_numpy
+from flamefold._columns.convert import is_numeric, text_array, to_numpy, value_type
 from flamefold.io._text.spelling import BLANK, GUARD
 
 NEEDS_QUOTES = f'(?s)^([#\ufeff].*|.*(?:{BLANK}|[",;|]).*)$'
@@ -28,7 +28,8 @@ def format_header(schema: pa.Schema) -> bytes:
 
 def format_rows(batch: pa.RecordBatch) -> pa.Buffer:
     fields: list[pa.Array] = []
-    for _, run in groupby(batch.columns, lambda column: column.type):  # Each call costs time.
+    columns = (column.cast(value_type(column.type)) for column in batch.columns)
+    for _, run in groupby(columns, lambda column: column.type):  # Each call costs time.
         texts = _format(pa.concat_arrays(list(run)))
         fields += (texts.slice(start, len(batch)) for start in range(0, len(texts), len(batch)))
     fields[-1] = pc.binary_join_element_wise(fields[-1], NOTHING, NEWLINE, null_handling="replace")
@@ -40,8 +41,6 @@ def format_rows(batch: pa.RecordBatch) -> pa.Buffer:
 
 
 def _format(values: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(values.type):
-        return _format(values.dictionary).take(values.indices)
     if pa.types.is_floating(values.type):
         return _format_floats(values.cast(pa.float32()) if values.type == pa.float16() else values)
     fields = values.cast(pa.string())
