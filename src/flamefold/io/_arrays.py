@@ -169,7 +169,7 @@ def _row_shape(arrays: Mapping[str, StoredArray], label: str) -> Shape:
     values: Counter[Shape] = Counter()
     for array in arrays.values():
         values.update(dict.fromkeys((array.shape, array.shape[:-1]), array.size))
-    return max(shapes, key=values.__getitem__)
+    return max(shapes, key=lambda shape: values[shape])
 
 
 def _check_attribute(key: str, array: StoredArray, rows: Shape, axes: Shape, label: str) -> None:

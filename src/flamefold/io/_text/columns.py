@@ -82,8 +82,9 @@ def _parse(
         except NotANumber as error:
             faults.append((error.index, index, error.field))
             continue
-        floats[:, place], has_gap[place] = to_numpy(values), values.null_count
+        floats[:, place] = to_numpy(values)
         if values.null_count:
+            has_gap[place] = True
             floats.view(np.uint64)[to_numpy(values.is_null()), place] = GAP
     if faults:
         row, index, field = min(faults)

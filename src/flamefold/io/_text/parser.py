@@ -1,7 +1,7 @@
 """Parsing a block of rows whose layout is known.
 
 Arrow's CSV reader does it. It knows no comments and no line numbers, and it lets a stray quote
-pass, so a block with a comment or a fault goes through `csv`, which is slower.
+pass, so a block with a doubtful line or a fault goes through `csv`, which is slower.
 """
 
 import re
@@ -40,14 +40,17 @@ def parse_block(block: Block, layout: Layout) -> list[pa.Array]:
 
 
 def _for_arrow(text: str, delimiter: str) -> Array | None:
-    """The text as bytes, if it has no comment or empty row, and its quotes enclose whole fields."""
-    if delimiter == BLANKS:
-        text, unwanted = text.replace("\t", " "), f"\n{BLANK}*#"
-    else:
-        unwanted = f"\n(?:{BLANK}*#|[ \t{re.escape(delimiter)}]+\n)"
-    whole = text_array([f"\n{text}\n"])
+    """The text as bytes without comments and empty rows, or None if `csv` must judge it."""
+    text = "\n" + (text.replace("\t", " ") if delimiter == BLANKS else text)
+    text = text if text.endswith("\n") else text + "\n"
+    empty_row = f"[ \t{re.escape(delimiter)}]+"
+    whole, unwanted = text_array([text]), f"\n(?:{BLANK}*#|{empty_row}\n)"
     if pc.match_substring_regex(whole, unwanted).true_count:
-        return None
+        if '"' in text:  # Such a line could be part of a value.
+            return None
+        whole = text_array([re.sub(f"\n(?: *#[ #].*|{empty_row})(?=\n)", "", text)])
+        if pc.match_substring_regex(whole, unwanted).true_count:  # such as #7,300, which is a row
+            return None
     chars = np.frombuffer(whole.buffers()[2], np.uint8)
     if '"' not in text:
         return _with_single_spaces(chars) if delimiter == BLANKS else chars
@@ -59,12 +62,13 @@ def _for_arrow(text: str, delimiter: str) -> Array | None:
 
 def _with_single_spaces(chars: Array) -> Array:
     """Lines with one space between their fields, and none around them."""
+    is_gap = chars <= SPACE
+    if not (is_gap[1:] & is_gap[:-1]).any():
+        return chars
     blank = chars == SPACE
-    if (extra := blank & np.roll(blank | (chars == NEWLINE), 1)).any():
-        chars = chars[~extra]
-    if (extra := (chars == SPACE) & np.roll(chars == NEWLINE, -1)).any():
-        chars = chars[~extra]
-    return chars
+    chars = chars[~(blank & np.roll(blank | (chars == NEWLINE), 1))]
+    trailing = (chars == SPACE) & np.roll(chars == NEWLINE, -1)
+    return chars[~trailing] if trailing.any() else chars
 
 
 def _read_with_arrow(data: Array, layout: Layout) -> list[pa.Array] | None:
@@ -72,6 +76,9 @@ def _read_with_arrow(data: Array, layout: Layout) -> list[pa.Array] | None:
     names = [str(index) for index in range(len(layout.names))]
     reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data))
     parsing = pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True)
+    # Arrow's own thread may be the last to hold its input, and cannot free Python's at exit.
+    copy = pa.allocate_buffer(len(data))
+    np.frombuffer(copy, np.uint8)[:] = data
     for floats in (layout.floats, set()):
         converting = pyarrow.csv.ConvertOptions(
             column_types={n: pa.float64() if int(n) in floats else pa.string() for n in names},
@@ -81,6 +88,6 @@ def _read_with_arrow(data: Array, layout: Layout) -> list[pa.Array] | None:
             check_utf8=False,
         )
         with suppress(pa.ArrowInvalid):
-            table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
+            table = pyarrow.csv.read_csv(copy, reading, parsing, converting)
             return [concatenate(column.chunks, column.type) for column in table.columns]
     return None

@@ -66,7 +66,7 @@ def _split(head: Block, delimiter: str) -> Split:
         votes[len(row)] = votes.get(len(row), 0) + len(found)
         if not (delimiter == BLANKS and found and re.search("[,;|]", "".join({*row} - numbers))):
             clean.setdefault(len(row), []).extend(found)
-    width = max(votes, key=votes.__getitem__, default=0)
+    width = max(votes, key=lambda length: votes[length], default=0)
     spelled = "".join(clean.get(width, ())).lower()
     digits = sum(spelled.count(digit) for digit in "0123456789na")  # nan and inf count too
     return Split(delimiter, records, numbers, width, digits)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -58,7 +57,8 @@ def settle_type(
     if not all_match(f"{CODE}|{INTEGER}"):
         floats: list[pa.Array] = []
         try:
-            floats.extend(map(keep, map(partial(parse_floats, decimal=decimal), pieces)))
+            for piece in pieces:
+                floats.append(keep(parse_floats(piece, decimal)))
             return floats, False
         except NotANumber as error:
             fault = NotANumber(sum(map(len, floats)) + error.index, error.field)

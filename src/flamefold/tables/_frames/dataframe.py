@@ -55,16 +55,18 @@ class DataFrame(Editable):
         groups: list[Sequence[str]] = []
         for _, members in groupby(names, self._columns.types.get):
             run = list(members)
-            is_one_array = (
-                self.length < SHORT or self._columns.as_array(run, copy=False) is not None
-            )
-            size = len(run) if is_one_array else max(GROUP_VALUES // self.length, 1)
+            size = len(run)
+            if self.length >= SHORT and self._columns.as_array(run, copy=False) is None:
+                size = max(GROUP_VALUES // self.length, 1)
             groups += (run[start : start + size] for start in range(0, len(run), size))
         return groups
 
     def _each_group(self, work: Callable[[Sequence[str]], T], names: Sequence[str]) -> list[T]:
-        run = map if settings.backend() == "gpu" else in_parallel
-        return list(run(work, self.groups(names)))
+        groups = self.groups(names)
+        for group in groups:  # They are fetched here, as pandas is not safe on several threads.
+            self.matrix(group)
+        run = map if self.length < SHORT or settings.backend() == "gpu" else in_parallel
+        return list(run(work, groups))
 
     def matrix(self, names: Sequence[str]) -> Rows:
         if (key := tuple(names)) not in self._matrices:
