@@ -14,12 +14,12 @@ def _summarise(block: Array, unit: np.ndarray) -> Moments:
     return Moments.of(sums.of_columns(block, None, unit), block.shape[0], unit)
 
 
-def present_moments(rows: Rows) -> Moments:
+def present_moments(rows: Rows, overhead: int = 0) -> Moments:
     """A summary of each column's values other than NaN, which its own `weight` counts.
 
     The mean of a column with an infinity is not finite.
     """
-    return in_fitting_units(rows.width, partial(rows.reduce, _summarise))
+    return in_fitting_units(rows.width, partial(rows.reduce, _summarise, overhead=overhead))
 
 
 def present_quantiles(rows: Rows, shares: list[float]) -> list[list[float] | None]:
