@@ -63,9 +63,9 @@ def fill_missing(block: Array, out: Array, fills: Array) -> None:
 @cpu_kernel
 def fill_nulls(values: Array, out: Array, valid: Array, first_bit: int) -> None:
     """Copy a vector, with NaN where Arrow's bitmap, read from `first_bit` on, has a 0."""
+    shift, low, high = first_bit % 8, valid[first_bit // 8 :], valid[(first_bit + 7) // 8 :]
     for octet in range(len(values) // 8):  # Eight rows at a time become one vector operation.
-        place = first_bit + 8 * octet
-        bits = (valid[place >> 3] | np.int64(valid[(place + 7) >> 3]) << 8) >> (place & 7)
+        bits = np.uint8((low[octet] | np.int64(high[octet]) << 8) >> shift)
         for bit in range(8):
             value = values[8 * octet + bit]
             out[8 * octet + bit] = value if bits & (1 << bit) else np.nan

@@ -18,6 +18,7 @@ Column = Any
 
 T = TypeVar("T")
 CODES = np.dtype(np.int32)
+OVERHEAD = 2**19  # Even one column's blocks get so many values, as columns are tasks too.
 
 
 class Kind(Enum):
@@ -77,7 +78,7 @@ class Frame(ABC):
 
     def moments(self, names: Sequence[str]) -> Moments:
         """A summary of the values present in each of some numerical columns."""
-        parts = self._each_group(lambda group: present_moments(self.matrix(group)), names)
+        parts = self._each_group(lambda group: present_moments(self.matrix(group), OVERHEAD), names)
         return Moments.side_by_side(parts)
 
     def quantiles(self, names: Sequence[str], shares: list[float]) -> dict[str, list[float] | None]:
@@ -121,7 +122,9 @@ class Editable(Frame):
         def of_group(group: Sequence[str]) -> list[Computed]:
             vectors = np.array([settings[name] for name in group], np.float64).T.copy()
             rows = self.matrix(group)
-            return self.computed(rows, function, *vectors, width=rows.width, dtype=rows.dtype)
+            out = self._room(rows.width, rows.dtype)
+            result = rows.map(function, *vectors, row=(rows.width,), out=out, overhead=OVERHEAD)
+            return [Computed(result, place) for place in range(rows.width)]
 
         columns = chain.from_iterable(self._each_group(of_group, list(settings)))
         return {
