@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
 HUGE_PAGE = 2**21
 #: A block on the host is long enough to repay Python's part, and short enough to share out well.
-FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**17, 2**19, 2**19, 2**21
+FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**18, 2**20, 2**19, 2**21
 
 
 def _on_huge_pages(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
