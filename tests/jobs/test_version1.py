@@ -60,3 +60,13 @@ def test_a_summary_repeats_its_job(name, tmp_path):
         assert_still_there(summary[key], frozen[key])
     jobs.apply(tmp_path / "run/model.npz", FROZEN / "new.parquet", tmp_path / "later", seed=1)
     assert_columns(tmp_path / "later", FROZEN / name / "new.parquet")
+
+
+def test_a_model_of_format_version_2(tmp_path):
+    """It has the steps whose state that version changed, and never changes either."""
+    jobs.apply(FROZEN.with_name("version2.npz"), FROZEN / "new.parquet", tmp_path)
+    found = pq.read_table(tmp_path / "data.parquet")
+    for name in ("PCA", "NeighborScorer", "MahalanobisScorer"):
+        expected = pq.read_table(FROZEN / name / "new.parquet")
+        for column in expected.column_names:
+            assert_allclose(found[column], expected[column], rtol=1e-7, atol=1e-10)
