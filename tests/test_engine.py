@@ -85,3 +85,13 @@ def test_large_libraries_are_imported_only_on_need():
     never = {"cupy", "numba.cuda", "sklearn", "matplotlib", "pyarrow", "dask"}
     assert not imported & (never | {"numba"})
     assert not used & never
+
+
+def test_a_callable_without_annotations_can_be_dispatched():
+    """Dask's tasks are any callable, such as NumPy's functions."""
+
+    class Doubling:
+        def __call__(self, x):
+            return 2 * x
+
+    assert dispatch.dispatched(Doubling())(4) == 8

@@ -157,7 +157,7 @@ def without_checks(function: Callable[..., Any]) -> inspect.Signature:
 
 def with_checked_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with each argument that it is given checked as its annotation says."""
-    annotations = function.__annotations__
+    annotations = getattr(function, "__annotations__", {})  # Not every callable has any.
     if not any(map(check_of, annotations.values())):
         return function
     signature = without_checks(function)
