@@ -67,7 +67,7 @@ def _rates_of(backend: str, arrays: list[Any]) -> list[float]:
 
 
 def measure_rates() -> Rates:
-    """This takes a few seconds, and about 1 GB on the host and 2 GB on the card."""
+    """Time each kind of work on both devices, a transfer, and the start of CUDA."""
     gpu, rng = devices.gpu, np.random.default_rng(0)
     arrays = [rng.standard_normal(shape) for shape in (NARROW, WIDE, POINTS)]
     value, product, search = (rate * settings.threads() for rate in _rates_of("cpu", arrays))

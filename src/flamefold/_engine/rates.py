@@ -41,7 +41,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Rates:
-    """Seconds for one of each. The defaults for the GPU are estimates for a data-centre card."""
+    """Seconds for one of each. The defaults are estimates, for a data-centre card."""
 
     core_value: float = 1e-9
     core_product: float = 4e-11
