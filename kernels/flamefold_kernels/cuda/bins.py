@@ -10,15 +10,15 @@ import numpy as np
 from numba import cuda
 
 from flamefold_kernels.compiling import Array
-from flamefold_kernels.cuda.columns import empty_sums, merged
-from flamefold_kernels.cuda.launching import device_function, download, kernel, upload
+from flamefold_kernels.cuda.columns import chosen_origins, empty_sums, merged
+from flamefold_kernels.cuda.launching import device_function, kernel, upload
 from flamefold_kernels.cuda.sharing import (
     BATCH,
     Layout,
     copies_of,
     launch_over,
     load_batch,
-    or_ones,
+    or_empty,
     rows_and_column,
     weight_of,
 )
@@ -114,9 +114,8 @@ def binned_sums(
 ) -> tuple[Array, Array]:
     bins, width = origin.shape
     sums = empty_sums(copies_of(128 * origin.size), origin.size)
-    origin, weights = upload(origin), or_ones(weights)
+    origin, weights = upload(origin), or_empty(weights)
     launch_over(_choose_origins, labels, 1, block, weights, origin)
     launch_over(_binned_sums, block, width, labels, weights, origin, unit, sums.reshape(-1))
     *others, weight = merged(sums).reshape(5, bins, width)
-    chosen = download(origin)
-    return weight[:, 0], np.stack([np.where(np.isnan(chosen), 0.0, chosen), *others], axis=1)
+    return weight[:, 0], np.stack([chosen_origins(origin), *others], axis=1)

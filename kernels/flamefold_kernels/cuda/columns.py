@@ -14,7 +14,7 @@ from flamefold_kernels.cuda.sharing import (
     copies_of,
     launch_over,
     load_batch,
-    or_ones,
+    or_empty,
     rows_and_column,
     weight_of,
 )
@@ -30,6 +30,12 @@ def merged(copies: Array) -> np.ndarray:
     """Bring the copies of such a table to the host, as one."""
     linear, squares, low, high, weight = np.moveaxis(download(copies), 1, 0)
     return np.stack([linear.sum(0), squares.sum(0), low.min(0), high.max(0), weight.sum(0)])
+
+
+def chosen_origins(origin: Array) -> np.ndarray:
+    """Bring the origins to the host, with 0 where there was no value to choose."""
+    chosen = download(origin)
+    return np.where(np.isnan(chosen), 0.0, chosen)
 
 
 @kernel
@@ -72,13 +78,12 @@ def _column_sums(
 
 
 def column_sums(block: Array, weights: Array, origin: Array, unit: Array) -> Array:
-    width, weights = len(origin), or_ones(weights)
+    width, weights = len(origin), or_empty(weights)
     origin, sums = upload(origin), empty_sums(copies_of(1024 * width, 256), width)
     launch_over(_choose_origins, block, width, weights, origin)
     launch_over(_column_sums, block, width, weights, origin, unit, sums)
     *others, weight = merged(sums)
-    chosen = download(origin)
-    return np.vstack([np.where(np.isnan(chosen), 0.0, chosen), weight, *others])
+    return np.vstack([chosen_origins(origin), weight, *others])
 
 
 @kernel

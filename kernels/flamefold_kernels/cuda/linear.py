@@ -19,7 +19,7 @@ from flamefold_kernels.cuda.sharing import (
     is_by_row,
     lane_and_column,
     load_batch,
-    or_ones,
+    or_empty,
     weight_of,
 )
 
@@ -101,7 +101,7 @@ def crossed_sums(block: Array, weights: Array, origin: Array, unit: Array) -> tu
     copies = copies_of(1024 * groups**2)
     sums, products = empty_sums(copies, width), upload(np.zeros((copies, 4 * groups, 4 * groups)))
     blocks = blocks_for(count * width, 16 * BATCH * threads)
-    arguments = block, is_by_row(block), or_ones(weights), origin, unit, pairs, sums, products
+    arguments = block, is_by_row(block), or_empty(weights), origin, unit, pairs, sums, products
     launch(_crossed_sums, blocks, threads, *arguments)
     upper, totals = np.triu(download(products).sum(0)[:width, :width]), merged(sums)[:4]
     totals[1] = upper.diagonal()

@@ -60,7 +60,7 @@ def load_vector_batch(values: Array, x: Array, first: int, step: int) -> None:
         values[k] = x[np.uint64(min(first + k * step, len(x) - 1))]
 
 
-def or_ones(weights: Array | None) -> Array:
+def or_empty(weights: Array | None) -> Array:
     """None cannot be a kernel's argument, so an empty vector stands for weights of 1."""
     return launching.scratch((0,)) if weights is None else weights
 

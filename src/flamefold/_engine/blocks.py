@@ -1,6 +1,6 @@
 """A matrix or a vector that is cut into blocks of rows, for a function to work on one at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -21,6 +21,21 @@ class Placeholder(Enum):
 
 
 FIRST_ROW = Placeholder.FIRST_ROW
+
+
+def title_of(function: Any) -> str:
+    """What a pass is called in the log and in Dask's graphs."""
+    name = getattr(function, "__name__", None) or getattr(function, "name", "pass")
+    return str(name).strip("_")
+
+
+def merged(summaries: Iterable[Any]) -> Any:
+    """The sum of the blocks' summaries in order, or None from a function that returns nothing."""
+    total = None
+    with np.errstate(all="ignore"):
+        for summary in summaries:
+            total = summary if total is None else total + summary
+    return total
 
 
 @dataclass(eq=False)

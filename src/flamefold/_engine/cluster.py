@@ -14,7 +14,7 @@ from dask.layers import ArraySliceDep
 
 from flamefold._columns.matrix import Matrix
 from flamefold._core import settings
-from flamefold._engine.blocks import Blocks
+from flamefold._engine.blocks import Blocks, merged, title_of
 from flamefold._engine.devices import HOST, Array
 from flamefold._engine.dispatch import dispatched
 from flamefold._engine.graphs import delayed_chunks, from_tasks, rechunked, with_known_sizes
@@ -50,14 +50,9 @@ class OnWorker:
             return dispatched(self.function)(*arguments)
 
 
-def _title(function: Any) -> str:
-    name = getattr(function, "__name__", None) or getattr(function, "name", "pass")
-    return str(name).strip("_")
-
-
 def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
     on_worker = dask.delayed(OnWorker(function, settings.backend()))
-    return on_worker(*arguments, dask_key_name=f"{_title(function)}-{uuid.uuid4().hex}")
+    return on_worker(*arguments, dask_key_name=f"{title_of(function)}-{uuid.uuid4().hex}")
 
 
 def _local(template: Blocks, chunk: Array, first_row: int) -> Blocks:
@@ -114,7 +109,7 @@ def by_chunk(
         OnWorker(_OnChunks(action, bare).__call__, settings.backend(), threads),
         (0, 1)[: 1 + len(row)],
         *inputs,
-        token=_title(name),
+        token=title_of(name),
         new_axes=dict(enumerate(row, 1)),
         adjust_chunks={0: lengths},
         align_arrays=False,
@@ -165,15 +160,14 @@ def joined(
     """
     meta = np.empty_like(getattr(like, "_meta", like), dtype, shape=(0,) * (1 + len(row)))
     tasks = [(_picked, part.key, list(path)) for part in parts]
-    return from_tasks("joined", tasks, (tuple(lengths), *((size,) for size in row)), meta, parts)
+    return from_tasks(tasks, (tuple(lengths), *((size,) for size in row)), meta, parts)
 
 
 def _merge(*summaries: Any) -> Any:
-    with np.errstate(all="ignore"):
-        return functools.reduce(operator.add, summaries)
+    return merged(summaries)
 
 
-def _merged(parts: Sequence[Delayed]) -> Any:
+def _merge_on_workers(parts: Sequence[Delayed]) -> Any:
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
     return parts[0].compute()
@@ -181,7 +175,9 @@ def _merged(parts: Sequence[Delayed]) -> Any:
 
 def reduce(action: Callable[..., Any], rows: Blocks, function: Any, *arguments: Any) -> Any:
     """The sum of `action(a chunk of the rows, function, ...)` over all the chunks."""
-    return _merged(delayed_chunks(by_chunk(action, function, (rows, function, *arguments))))
+    return _merge_on_workers(
+        delayed_chunks(by_chunk(action, function, (rows, function, *arguments)))
+    )
 
 
 def map_reduce(
@@ -191,4 +187,4 @@ def map_reduce(
     pairs, lengths = each_chunk(action, *arguments)
     pairs = list(dask.persist(*pairs))
     result = joined(pairs, lengths, _leader(arguments), row, dtype, path=[0])
-    return result, _merged([pair[1] for pair in pairs])
+    return result, _merge_on_workers([pair[1] for pair in pairs])

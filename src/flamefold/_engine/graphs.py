@@ -44,14 +44,13 @@ class _NamedGraph(UserDict[Any, Any]):
 
 
 def from_tasks(
-    title: str,
     tasks: Sequence[Any],
     chunks: tuple[tuple[int, ...], ...],
     meta: Array,
-    needed: Sequence[Any] = (),
+    needed: Sequence[Any],
 ) -> Array:
-    """An array from a task or the values of each run of rows. Tasks may use the `needed` delays."""
-    name, axes = f"{title}-{uuid.uuid4().hex}", tuple(range(len(chunks)))
+    """An array from a task for each run of rows. Tasks may use the `needed` delays."""
+    name, axes = f"joined-{uuid.uuid4().hex}", tuple(range(len(chunks)))
     layer = {(name, i, *(0 for _ in axes[1:])): task for i, task in enumerate(tasks)}
     graph = HighLevelGraph.from_collections(name, layer, needed)
     if not IS_PLANNED:

@@ -2,8 +2,7 @@
 
 import functools
 import math
-import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
@@ -12,7 +11,7 @@ import numpy as np
 from flamefold._columns.matrix import Matrix
 from flamefold._core.errors import name_columns
 from flamefold._engine import devices, transfers
-from flamefold._engine.blocks import FIRST_ROW, Blocks
+from flamefold._engine.blocks import FIRST_ROW, Blocks, merged, title_of
 from flamefold._engine.callers import NUMPY, Caller
 from flamefold._engine.devices import HOST, Array, Function, Host, device_of, numpy_dtype
 from flamefold._engine.dispatch import Place, device_for, place_for
@@ -107,9 +106,7 @@ class Rows(Blocks):
         if cluster := cluster_for(self, *arguments):
             action = functools.partial(Rows.reduce, overhead=overhead)
             return cast(Summary, cluster.reduce(action, self, function, *arguments))
-        return _merged(
-            self.each(self.device_for(function), function, *arguments, overhead=overhead)
-        )
+        return merged(self.each(self.device_for(function), function, *arguments, overhead=overhead))
 
     def whole(self, function: Callable[..., Summary], *arguments: Any) -> Summary:
         """Summarise all the rows as one array, on a worker if they are lazy."""
@@ -167,8 +164,8 @@ class Rows(Blocks):
         return np.asarray(self.gather(HOST))
 
     def device_for(self, task: Any) -> Host:
-        name = getattr(task, "__name__", None) or getattr(task, "name", task)
-        return device_for(name.strip("_"), self.visiting or device_of(self.data) is not HOST)
+        title = task if isinstance(task, str) else title_of(task)
+        return device_for(title, self.visiting or device_of(self.data) is not HOST)
 
     def _options(self, row: Sequence[int] | None, dtype: Any, overhead: int) -> dict[str, Any]:
         return {
@@ -193,7 +190,7 @@ class Rows(Blocks):
         if out is None:
             out = self._empty((len(self), *row), dtype)
         given = function, out, self.first_row, FIRST_ROW, *arguments
-        return out, _merged(self.each(self.device_for(function), _fill, *given, overhead=overhead))
+        return out, merged(self.each(self.device_for(function), _fill, *given, overhead=overhead))
 
     def _empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         """Room for a result where the data lives, in Fortran order if the data is."""
@@ -201,15 +198,6 @@ class Rows(Blocks):
         if self.visiting and device is not HOST and not devices.gpu.has_room(size):
             device = HOST
         return device.empty(shape, dtype, len(shape) == 2 and transfers.is_fortran(self.data))
-
-
-def _merged(summaries: Iterable[Any]) -> Any:
-    """Their sum, or None from a function that returns nothing."""
-    total = None
-    with np.errstate(all="ignore"):
-        for summary in summaries:
-            total = summary if total is None else operator.add(total, summary)
-    return total
 
 
 def _result_only(rows: Rows, *arguments: Any, **options: Any) -> Array:
