@@ -48,7 +48,7 @@ class Task:
     seconds: float = 0.0
     held: float = 0.0
     passes: list = field(default_factory=list)
-    resumed: float = field(default_factory=time.thread_time)
+    resumed: float = 0.0
 
     def own(self):
         """The CPU time outside its passes' tasks, and the part of that which holds the GIL."""
@@ -76,14 +76,6 @@ class Task:
                 yield from task.every_pass()
 
 
-class IdlePool:
-    def __init__(self, *arguments):
-        pass
-
-    def submit(self, *arguments):
-        pass
-
-
 def title_of(frame):
     """The innermost functions, outside the engine, from which a pass was asked for."""
     names = []
@@ -100,13 +92,14 @@ def recording():
     in_parallel, running = threads.in_parallel, []
 
     def begin():
-        running.append(Task(-time.thread_time(), -gil_clock.seconds_held()))
+        now = time.thread_time()
+        running.append(Task(-now, -gil_clock.seconds_held(), [], now))
         return running[-1]
 
     def end():
         task = running.pop()
-        task.seconds += time.thread_time()
         task.held += gil_clock.seconds_held()
+        task.seconds += time.thread_time()
         return task
 
     def recorded(function, tasks, most_held=sys.maxsize):
@@ -129,8 +122,7 @@ def recording():
         for name, module in list(sys.modules.items()):
             if name.startswith("flamefold") and vars(module).get("in_parallel") is in_parallel:
                 stack.enter_context(mock.patch.object(module, "in_parallel", recorded))
-        stack.enter_context(mock.patch.object(threads, "ThreadPoolExecutor", IdlePool))
-        stack.enter_context(mock.patch.object(threads, "_pools", {}))
+        stack.enter_context(mock.patch.object(threads, "_pools", {THREADS - 1: threads._Pool(0)}))
         stack.enter_context(ff.use(backend="cpu", threads=THREADS))
         stack.enter_context(gil_clock.running())
         yield begin()

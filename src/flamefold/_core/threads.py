@@ -6,10 +6,10 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from flamefold._core import settings
@@ -17,7 +17,7 @@ from flamefold._core import settings
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_pools: dict[int, ThreadPoolExecutor] = {}
+_pools: dict[int, "_Pool"] = {}
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("flamefold stops", default=())
 
 
@@ -26,27 +26,78 @@ def abandoned() -> bool:
     return any(stop.is_set() for stop in _stops.get())
 
 
-class _Job(Future[Any]):
+class _Job:
     """A call that the first thread to come makes, with the settings of the thread that asked.
 
-    A busy pool may keep a finished job in its queue for long. So the call and the result are each
-    in a list, from which they are popped.
+    A busy pool may keep a finished job in its queue for long, so the job lets go of its arrays.
     """
 
-    def __init__(self, function: Callable[[Any], Any], task: Any, stop: threading.Event) -> None:
-        super().__init__()
-        self._context, self._call = copy_context(), [functools.partial(function, task)]
-        self._context.run(_stops.set, (*_stops.get(), stop))
-        self._claim = threading.Lock()
+    def __init__(self, context: Context, function: Callable[[Any], Any], task: Any) -> None:
+        self._call: Any = functools.partial(context.run, function, task)
+        self._running = threading.Lock()
+        self._result: Any = None
+        self._error: BaseException | None = None
+        self.is_done = False
 
-    def run(self) -> None:
-        if self._claim.acquire(blocking=False) and self.set_running_or_notify_cancel():
-            try:
-                self.set_result([self._context.run(self._call.pop())])
-            except BaseException as error:
-                self.set_exception(error)
-                if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn.
-                    raise
+    def run(self, wait: bool = False) -> None:
+        """Make the call, unless another thread has begun it. Then `wait` for that, or return."""
+        if not self._running.acquire(wait):
+            return
+        try:
+            if call := self._call:
+                self._result = call()
+        except BaseException as error:
+            self._error = error
+            if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn.
+                raise
+        finally:
+            self._call, self.is_done = None, True
+            self._running.release()
+
+    def cancel(self) -> None:
+        self._call = None
+
+    def take_result(self) -> Any:
+        if self._error:
+            raise self._error
+        result, self._result = self._result, None
+        return result
+
+
+class _Pool:
+    """Threads that run the jobs in a queue.
+
+    `ThreadPoolExecutor` holds the GIL several times as long for each, which many cores would feel.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        with suppress(RuntimeError):  # Python is exiting, or the system allows no more threads.
+            for number in range(size):
+                thread = threading.Thread(None, self._work, f"flamefold_{number}", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+
+    def _work(self) -> None:
+        while job := self.queue.get():
+            with suppress(BaseException):  # The job keeps it for the thread that asked.
+                job.run()
+            del job  # Its result or its error may hold a large array.
+
+    def stop(self) -> None:
+        for _ in self._threads:
+            self.queue.put(None)
+        for thread in self._threads:
+            thread.join()
+
+
+def _pool_of(size: int) -> _Pool:
+    if (pool := _pools.get(size)) is None:
+        pool = _pools.setdefault(size, new := _Pool(size))
+        if pool is not new:  # Another thread was quicker.
+            new.stop()
+    return pool
 
 
 def in_parallel(
@@ -61,28 +112,30 @@ def in_parallel(
     if not others:
         yield from map(function, tasks)
         return
-    pool = _pools.get(others) or _pools.setdefault(others, ThreadPoolExecutor(others, "flamefold"))
-    stop = threading.Event()
-    jobs = (_Job(function, task, stop) for task in tasks)
+    queue, stop, context = _pool_of(others).queue, threading.Event(), copy_context()
+    context.run(_stops.set, (*_stops.get(), stop))
+    jobs = (_Job(context.copy(), function, task) for task in tasks)
     ahead: deque[_Job] = deque()
     untried: deque[_Job] = deque()  # This thread tries each job once, however many are ahead.
     try:
         while True:
             for job in islice(jobs, min(4 * (others + 1), most_held) - len(ahead)):
-                if ahead:  # The first is this thread's.
-                    with suppress(RuntimeError):  # The pool has stopped, for a fork or at exit.
-                        pool.submit(job.run)
                 ahead.append(job)
                 untried.append(job)
+                if len(ahead) > 1:  # The first is this thread's.
+                    queue.put(job)
             if not ahead:
                 return
-            while untried and (untried[0] is ahead[0] or not ahead[0].done()):
+            while untried and (untried[0] is ahead[0] or not ahead[0].is_done):
                 untried.popleft().run()
-            yield ahead.popleft().result().pop()
+            ahead[0].run(wait=True)
+            yield ahead.popleft().take_result()
     finally:
         stop.set()
-        if started := [job for job in ahead if not job.cancel()]:
-            wait(started)
+        for job in ahead:
+            job.cancel()
+        for job in ahead:
+            job.run(wait=True)
 
 
 def by_spans(function: Callable[[slice], Result], count: int, size: int) -> list[Result]:
@@ -94,7 +147,7 @@ def by_spans(function: Callable[[slice], Result], count: int, size: int) -> list
 def _stop_pools() -> None:
     """A child would wait for ever for threads that it does not inherit."""
     while _pools:
-        _pools.popitem()[1].shutdown()
+        _pools.popitem()[1].stop()
 
 
 class _SerialBlas:

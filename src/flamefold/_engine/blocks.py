@@ -76,12 +76,12 @@ class Blocks:
 
     def block(self, device: Host, start: int, stop: int) -> Array:
         """Some of the rows, on a device."""
-        if device_of(self.data) is HOST and device is not HOST:
+        if device is not HOST and device_of(self.data) is HOST:
             return transfers.upload(devices.gpu, self.data, self.dtype, range(start, stop))
         block = self.data[start:stop, ...]
         if device_of(block) is HOST:
             block = np.asarray(block, self.dtype).view()
-            block.flags.writeable = False
+            block.setflags(write=False)
             return block
         if numpy_dtype(block) != self.dtype:
             xp = devices.gpu.xp
@@ -95,6 +95,7 @@ class Blocks:
         count, values = len(self), (self, *arguments)
         if not count:  # a table's batch may be empty
             return iter(())
+        changing = [pair for pair in enumerate(values) if isinstance(pair[1], Blocks | Placeholder)]
         every = [rows for rows in values if isinstance(rows, Blocks)]
         streamed = [rows for rows in every if device is not HOST and device_of(rows.data) is HOST]
         at_hand = [rows for rows in every if rows not in streamed]
@@ -106,13 +107,14 @@ class Blocks:
         def load(start: int, chosen: Sequence[Blocks] = streamed) -> dict[Blocks, Array]:
             return {rows: rows.block(device, start, min(start + length, count)) for rows in chosen}
 
+        @np.errstate(all="ignore")
         def run(start: int, loaded: dict[Blocks, Array] | None = None) -> Any:
             blocks = load(start, at_hand) | (loaded or {})
-            given = [blocks[value] if isinstance(value, Blocks) else value for value in values]
-            given = [self.first_row + start if value is FIRST_ROW else value for value in given]
+            given = list(values)
+            for place, value in changing:
+                given[place] = self.first_row + start if value is FIRST_ROW else blocks[value]
             try:
-                with np.errstate(all="ignore"):
-                    return function(*given)
+                return function(*given)
             except BadValues as signal:
                 suspects = [(rows, blocks[rows]) for rows in every]
                 raise locate_fault(suspects, start, signal) from None

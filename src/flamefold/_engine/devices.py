@@ -21,8 +21,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
 HUGE_PAGE = 2**21
-#: A block on the host is long enough to repay Python's part, and short enough to share out well.
-FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**18, 2**20, 2**19, 2**21
+BLOCKS = 128  # on the host: one for each thread of a large node
+#: But a block is long enough to repay Python's part, and short enough to bound its temporaries.
+FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**18, 2**20, 2**21, 2**23
 
 
 def _on_huge_pages(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -43,10 +44,10 @@ class Host:
         return importlib.import_module(f"flamefold_kernels.{self.name}")
 
     def block_rows(self, rows: int, width: int, overhead: int = 0) -> int:
-        """A 32nd of the rows, within limits. So the thread count never changes a result."""
+        """This depends on the shape alone, so that the thread count never changes a result."""
         shortest = max(min(FEWEST_ROWS, FEWEST_VALUES // width), overhead // width, 4)
         longest = max(min(MOST_ROWS, MOST_VALUES // width), 16 * overhead // width)
-        blocks = rows // max(min(rows // 32, longest), shortest)
+        blocks = rows // max(min(rows // BLOCKS, longest), shortest)
         length = -(-rows // max(blocks - blocks % 2, 1))
         return length + -length % 16 if length > 256 else length  # whole cache lines
 
@@ -145,7 +146,7 @@ def numpy_dtype(array: Array) -> np.dtype:
 
 
 def device_of(array: object) -> Host:
-    return gpu if gpu.holds(array) else HOST
+    return gpu if type(array) is not np.ndarray and gpu.holds(array) else HOST
 
 
 def card_of(array: Any) -> int | None:
