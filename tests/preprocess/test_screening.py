@@ -195,3 +195,20 @@ def test_nearest_points_and_their_planes_against_plain_numpy():
         assert_allclose(errors, error(row, near, ridge), atol=1e-9)
         left_out = [error(near[i], np.delete(near, i, axis=0), ridge) for i in range(12)]
         assert_allclose(lengths, np.linalg.norm(left_out, axis=1), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("atmospheres", [0.9, 1, 2, 5])
+def test_partial_densities_are_sound(flames, atmospheres):
+    X = flames.X[::4].copy()
+    X[:, 1:] *= atmospheres * 350 / X[:, :1]
+    found = ff.screen(X, **NAMED)
+    assert found.counts[Reason.MASS_SUM] == 0
+    assert found.outlier.mean() <= 0.001
+
+
+@pytest.mark.parametrize("storage", ["numpy_nullable", "pyarrow"])
+def test_missing_values_of_pandas_are_flagged(flames, storage):
+    frame = pd.DataFrame(flames.X[:2000], columns=flames.names)
+    frame = frame.convert_dtypes(dtype_backend=storage)
+    frame.loc[7, "OH"] = pd.NA
+    assert_array_equal(ff.screen(frame).reason, np.where(frame.index == 7, Reason.NOT_FINITE, 0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from flamefold._columns.matrix import by_row_slices, has_row_slices
 from flamefold._core.errors import BadValueError, NotFiniteError
-from flamefold._core.libraries import is_lazy
+from flamefold._core.libraries import is_instance, is_lazy
 from flamefold._engine.blocks import FIRST_ROW
 from flamefold._engine.callers import adopt
 from flamefold._engine.devices import Array, device_of, namespace, numpy_dtype, to_host
@@ -26,7 +26,7 @@ def _row_and_column(place: Any) -> tuple[int, int | None]:
 
 
 def _numbers_from_objects(name: str, array: np.ndarray, names: list[str] | None) -> np.ndarray:
-    """Data frames with mixed or nullable columns arrive as Python objects."""
+    """Lists with gaps, and data frames with columns of other types, arrive as Python objects."""
     kinds = set(map(type, array.ravel(order="K")))
     strange = {kind for kind in kinds if issubclass(kind, str) or not hasattr(kind, "__float__")}
     if not strange:
@@ -115,9 +115,19 @@ def _checked_rows(X: ArrayLike, name: str, length: int | None) -> Rows:
     return rows
 
 
+def _values_of_frame(frame: Any) -> Any:
+    """pandas would make a Python object of each value, if some column is nullable or boolean."""
+    if is_instance(frame, "pandas", "DataFrame"):
+        kinds = {dtype.kind for dtype in frame.dtypes}
+        is_nullable = not all(isinstance(dtype, np.dtype) for dtype in frame.dtypes)
+        if kinds <= {*"biuf"} and (is_nullable or kinds > {"b"}):
+            return frame.to_numpy(np.float64, na_value=np.nan)
+    return frame.to_numpy() if hasattr(type(frame), "to_numpy") else frame
+
+
 def _converted(X: ArrayLike, name: str) -> Rows:
     names = names_of(X)
-    data, caller = adopt(X.to_numpy() if names and hasattr(type(X), "to_numpy") else X, name)
+    data, caller = adopt(_values_of_frame(X) if names else X, name)
     data = _as_array(name, data, names)
     kind = numpy_dtype(data)
     if kind.kind not in "biuf":

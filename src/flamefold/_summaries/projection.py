@@ -21,11 +21,8 @@ def project_block(
     if small and max(matrix.shape) < 32 * WIDE:
         _project(block, out, center, matrix, offset, norm)
         return
-    xp, deviations, matrix = (
-        namespace(block),
-        block - to_device(center, like=block),
-        to_device(matrix, like=block),
-    )
+    xp, matrix = namespace(block), to_device(matrix, like=block)
+    deviations = block - to_device(center, like=block)
     if norm:
         squares = 0.0
         for first in range(0, matrix.shape[0], WIDE):
@@ -62,8 +59,12 @@ def project(
     return _mapped(rows, center, matrix, offset, False, rows.dtype)
 
 
+def triangle_of(matrix: np.ndarray) -> np.ndarray:
+    """The transposed matrix, rotated so that half of it is zero. A rotation keeps lengths."""
+    return np.ascontiguousarray(np.linalg.qr(matrix.T, mode="r"))
+
+
 def projected_length(rows: Rows, center: np.ndarray, matrix: np.ndarray, dtype: Any) -> Rows:
     """The length of each row of (rows − center) @ matrix, as a matrix of one column."""
-    # A rotation keeps lengths, and this one makes half of the matrix zero.
-    triangle: Any = np.linalg.qr(matrix.T if matrix.size else np.zeros((1, rows.width)), mode="r")
+    triangle = triangle_of(matrix if matrix.size else np.zeros((rows.width, 1)))
     return _mapped(rows, center, triangle.T, np.zeros(len(triangle)), True, dtype)

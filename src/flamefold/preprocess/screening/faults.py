@@ -12,7 +12,7 @@ class Reason(IntEnum):
 
     Attributes:
         SOUND: It is not flagged.
-        NOT_FINITE: It holds NaN, a masked value or an infinity.
+        NOT_FINITE: It holds NaN, a missing or masked value, or an infinity.
         WILD_VALUE: It holds a fill value such as −9999, or another value far from all others.
         TEMPERATURE: No flame has its temperature.
         MASS_FRACTION: One of its mass fractions is outside [0, 1].

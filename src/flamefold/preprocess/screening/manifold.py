@@ -114,7 +114,8 @@ class Manifold:
     def _departures(self, Z: np.ndarray, own: np.ndarray | None) -> np.ndarray:
         gaps, numbers = self.points.nearest(Z, NEIGHBOURS + self.passed_over, own)
         fit = _patches(self.points, Z, numbers[:, self.passed_over :].copy())
-        row_error = np.median(fit.lengths, axis=1, keepdims=True)
+        middle = np.sort(fit.lengths)[:, NEIGHBOURS // 2 - 1 : NEIGHBOURS // 2 + 1]
+        row_error = (middle[:, :1] + middle[:, 1:]) / 2  # `np.median` would hold the GIL for long.
         allowed = self.least_errors**2 + (TIMES_COLUMN_ERROR * fit.usual_errors) ** 2
         allowed += (TIMES_ROW_ERROR * row_error) ** 2 + (SHARE_OF_GAP * gaps[:, :1]) ** 2
         least_extent = np.maximum(LEAST_EXTENT, self.least_errors)

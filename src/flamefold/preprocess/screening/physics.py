@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flamefold.preprocess.screening.columns import LARGEST, Bounds
-from flamefold.preprocess.screening.faults import allowance
+from flamefold.preprocess.screening.faults import COMMON, allowance
+from flamefold.preprocess.screening.laws import Laws
 
 COLDEST, HOTTEST = 150.0, 6000.0  # kelvin
 ROUND_OFF = 1e-3  # Solvers leave mass fractions, and their sum, this far from where they belong.
@@ -22,6 +23,12 @@ class MassSum(NamedTuple):
         total = X[:, self.columns].sum(axis=1)
         return np.maximum(self.low - total, total - self.high)
 
+    def as_law(self, width: int) -> Laws:
+        center, matrix = np.zeros(width), np.zeros((width, 1))
+        center[self.columns[0]] = (self.low + self.high) / 2
+        matrix[self.columns] = 1
+        return Laws(center, matrix, (self.high - self.low) / 2)
+
 
 def _no_bounds(width: int) -> Bounds:
     return Bounds(np.full(width, -LARGEST), np.full(width, LARGEST))
@@ -30,7 +37,7 @@ def _no_bounds(width: int) -> Bounds:
 def temperature_bounds(sample: np.ndarray, column: int) -> Bounds | None:
     """None if the values are not in kelvin, as when they are normalised."""
     T = sample[:, column]
-    if np.mean((T > COLDEST) & (T < HOTTEST)) < 0.25:
+    if not len(T) or np.mean((T > COLDEST) & (T < HOTTEST)) < 0.25:
         return None
     bounds = _no_bounds(sample.shape[1])
     is_cryogenic = np.mean((T > 0) & (T < COLDEST)) > 0.01  # or in degrees Celsius
@@ -55,10 +62,19 @@ def fraction_bounds(sample: np.ndarray, columns: list[int]) -> Bounds | None:
     return bounds
 
 
+def _passes_through_one(total: np.ndarray) -> bool:
+    """Whether sums just over 1 are common beside those just under, as for partial densities."""
+    under = np.mean((total > 0.9) & (total < 1 - ROUND_OFF))
+    over = np.mean((total > 1 + ROUND_OFF) & (total < 1.1))
+    return bool(under > COMMON and over > under / 10)
+
+
 def mass_sum(sample: np.ndarray, columns: list[int]) -> MassSum:
     """The sums of only some species spread widely, and then only their excess over 1 tells."""
     total = sample[:, columns].sum(axis=1)
     usual = float(np.median(total))
     slack = allowance(np.abs(total - usual), ROUND_OFF)
+    if _passes_through_one(total):
+        return MassSum(columns, usual - slack, usual + slack)
     most = max(usual, 1) + allowance(np.maximum(total - max(usual, 1), 0), ROUND_OFF)
     return MassSum(columns, usual - slack, min(usual + slack, most))

@@ -1,13 +1,13 @@
 """The tests that a sample sets up, and how they are applied to a block of rows."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from flamefold._engine import Array, BadValues, accelerated, namespace, to_device
-from flamefold._summaries.projection import project_block
+from flamefold._summaries.projection import project_block, triangle_of
 from flamefold.preprocess.screening import physics
 from flamefold.preprocess.screening.columns import Bounds, Scales, robust_scales, tame_bounds
 from flamefold.preprocess.screening.faults import Reason
@@ -45,11 +45,9 @@ class Rules:
         """A mask of the rows that may fail a test. It is quick, and runs where the block is."""
         xp = namespace(block)
         marks = xp.empty(block.shape[0], dtype=xp.bool, device=block.device)
-        low, high = np.stack(list(self.bounds.values()), axis=1)
-        _mark_outside(block, marks, low.max(axis=0), high.min(axis=0))
-        for center, matrix, limit in self._linear_tests(block.shape[1]):
+        _mark_outside(block, marks, *self._tightest_bounds)
+        for center, triangle, limit in self._linear_tests:
             lengths = xp.empty((block.shape[0], 1), dtype=xp.float64, device=block.device)
-            triangle = np.ascontiguousarray(np.linalg.qr(matrix.T, mode="r"))
             with suppress(BadValues):  # Lengths that are not finite are marked with the rest.
                 project_block(block, lengths, center, triangle, np.zeros(len(triangle)), True)
             marks |= ~(lengths[:, 0] < limit * (1 - 1e-6))
@@ -57,14 +55,18 @@ class Rules:
             self.manifold.mark_alone(block, marks)
         return marks
 
-    def _linear_tests(self, width: int) -> Iterator[Laws]:
+    @cached_property
+    def _tightest_bounds(self) -> Bounds:
+        low, high = np.stack(list(self.bounds.values()), axis=1)
+        return Bounds(low.max(axis=0), high.min(axis=0))
+
+    @cached_property
+    def _linear_tests(self) -> list[tuple[np.ndarray, np.ndarray, float]]:
+        """The centre, the triangle for `project_block` and the limit of each."""
+        laws = [] if self.laws is None else [self.laws]
         if self.mass_sum is not None:
-            columns, low, high = self.mass_sum
-            center, matrix = np.zeros(width), np.zeros((width, 1))
-            center[columns[0]], matrix[columns] = (low + high) / 2, 1
-            yield Laws(center, matrix, (high - low) / 2)
-        if self.laws is not None:
-            yield self.laws
+            laws.append(self.mass_sum.as_law(len(self._tightest_bounds.low)))
+        return [(center, triangle_of(matrix), limit) for center, matrix, limit in laws]
 
     def _excesses(self, reason: Reason, X: np.ndarray) -> np.ndarray:
         """How far each row is beyond what a test allows, which is positive if it fails."""
@@ -118,8 +120,7 @@ def learn_rules(
     """Set up each test in turn, from the rows that passed those before it."""
     rules = Rules({Reason.WILD_VALUE: tame_bounds(sample)})
     sample = rules.add(Reason.WILD_VALUE, sample)
-    has_temperature = temperature is not None and len(sample) > 0
-    if has_temperature and (bounds := physics.temperature_bounds(sample, temperature or 0)):
+    if temperature is not None and (bounds := physics.temperature_bounds(sample, temperature)):
         rules.bounds[Reason.TEMPERATURE] = bounds
         sample = rules.add(Reason.TEMPERATURE, sample)
     if len(sample) and fractions and (bounds := physics.fraction_bounds(sample, fractions)):

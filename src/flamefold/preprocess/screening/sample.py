@@ -7,6 +7,7 @@ from flamefold._engine import Array, Rows, accelerated, namespace, to_device, to
 KEYS = 2**31
 SCRAMBLE = 2654435761  # odd, so that multiplying by it permutes the keys
 RESOLUTION = 2**24  # Rows whose fingerprints are closer than one over this count as one.
+FEW_ROWS = 1024  # A block hands over so many as they are.
 AWKWARD = 0.7390851332151607  # Round numbers times this are not near a power of two.
 
 
@@ -47,12 +48,17 @@ def _sample_block(
     xp = namespace(block)
     prints = xp.empty(block.shape[0], dtype=xp.float64, device=block.device)
     _fingerprints(block, prints, factors)
-    keys = (xp.astype(prints * RESOLUTION + 0.5, xp.int64) & KEYS - 1) * SCRAMBLE & KEYS - 1
+    keys = xp.astype(prints * RESOLUTION + 0.5, xp.int64)
+    keys &= KEYS - 1
+    keys *= SCRAMBLE
+    keys &= KEYS - 1
     places = xp.nonzero(keys < limit)[0]
     keys, prints = (to_host(xp.take(values, places)) for values in (keys, prints))
-    kept = _first_of_each(keys, prints, size)
-    rows = xp.take(block, xp.take(places, to_device(kept, like=block)), axis=0)
-    return [(keys[kept], prints[kept], to_host(rows))]
+    if len(keys) > FEW_ROWS:  # They may be all of the block's, or copies of one.
+        kept = _first_of_each(keys, prints, size)
+        keys, prints = keys[kept], prints[kept]
+        places = xp.take(places, to_device(kept, like=block))
+    return [(keys, prints, to_host(xp.take(block, places, axis=0)))]
 
 
 def distinct_sample(rows: Rows, magnitudes: np.ndarray, size: int) -> np.ndarray:
