@@ -122,3 +122,14 @@ def test_a_far_first_row_costs_no_digits():
     x = np.r_[1e9, np.random.default_rng(0).normal(size=200_000)]
     found = ConditionalStatistics(x, x, k=1).conditional_standard_deviation
     assert_allclose(found, x.astype(np.longdouble).std(), rtol=1e-11)
+
+
+@pytest.mark.parametrize("bins", [1, 2, 7, 1000])
+@pytest.mark.parametrize("jitter", [0, 0.3, 0.5, 1, 2.5, 40])
+def test_borders_that_stray_from_equal_steps_by_any_amount(bins, jitter):
+    rng = np.random.default_rng(bins)
+    borders = np.sort(np.arange(bins + 1) + rng.uniform(-jitter, jitter, bins + 1)) / 10
+    beside = [np.nextafter(borders, side) for side in (-np.inf, np.inf)]
+    x = np.concatenate([borders, *beside, rng.uniform(-5, bins / 10 + 5, 999), [-1e308, 1e308]])
+    expected = np.where(x <= borders[-1], np.searchsorted(borders[:-1], x, side="right") - 1, -1)
+    assert_array_equal(bin_labels(as_vector(x, "x"), borders).data, expected)

@@ -7,86 +7,41 @@ from flamefold_kernels.cpu.memory import aligned_zeros, load, load_across, prefe
 from flamefold_kernels.cpu.simd import LANES, fma, maximum, minimum
 
 STRETCH = 256  # values that are labelled at a time
-COUNTED_BINS = 16  # unequal bins, up to which counting borders is quicker than a search
 
 
 @inline
-def _search(value: float, borders: Array) -> int:
-    label, left = np.uint64(0), np.uint64(len(borders) - 1)
+def _label(x: Array, out: Array, borders: Array, per_unit: float, doubt: float) -> bool:
+    """Find each value's bin by halving, among those within `doubt` of its bin if all were equal.
+
+    The values take each step together, so that none waits for a load.
+    """
+    bins, low, high = len(borders) - 1, borders[0], borders[-1]
+    left = int(2 * doubt) + 2 if 2 * doubt + 2 < bins else bins
+    for row in range(len(x)):
+        lowest = (np.float64(x[row]) - low) * per_unit - doubt
+        out[row] = np.int32(min(lowest if lowest > 0 else 0.0, bins - left))
     while left > 1:
-        half = left >> np.uint64(1)
-        label += half * np.uint64(borders[label + half] <= value)
-        left -= half
-    return int(np.int64(label)) if borders[0] <= value <= borders[-1] else -1
-
-
-@inline
-def _guess(x: Array, out: Array, low: float, per_unit: float, bins: int, doubt: float) -> bool:
-    """Label the values that are clear of all borders and write −1 for the rest; say if any is."""
-    unsure = False
-    for row in range(len(x)):
-        position = (np.float64(x[row]) - low) * per_unit
-        whole = np.floor(position)
-        clear = (abs(position - whole - 0.5) < 0.5 - doubt) & (whole >= 0) & (whole < bins)
-        out[row] = np.int32(whole if clear else -1.0)
-        unsure |= not clear
-    return unsure
-
-
-@inline
-def _count(x: Array, out: Array, borders: Array) -> bool:
-    """Label the values by counting the borders up to each; say if any lies outside them."""
-    outside, low, high = False, borders[0], borders[-1]
-    for row in range(len(x)):
-        out[row] = 0
-    for border in borders[1:-1]:
+        half = left >> 1
         for row in range(len(x)):
-            out[row] += x[row] >= border
-    for row in range(len(x)):
-        inside = (x[row] >= low) & (x[row] <= high)
-        out[row] = out[row] if inside else -1
-        outside |= not inside
-    return outside
-
-
-@inline
-def _bisect(x: Array, out: Array, borders: Array) -> bool:
-    """The same by halving. The values take each step together, so that none waits for a load."""
-    outside, left = False, np.uint64(len(borders) - 1)
-    for row in range(len(x)):
-        out[row] = 0
-    while left > 1:
-        half = left >> np.uint64(1)
-        for row in range(len(x)):
-            out[row] += np.int64(half) * (borders[np.uint64(out[row]) + half] <= x[row])
+            out[row] += half * (borders[np.uint64(out[row] + half)] <= x[row])
         left -= half
+    finite = True
     for row in range(len(x)):
-        inside = (x[row] >= borders[0]) & (x[row] <= borders[-1])
-        out[row] = out[row] if inside else -1
-        outside |= not inside
-    return outside
+        out[row] = out[row] if (x[row] >= low) & (x[row] <= high) else -1
+        finite &= np.isfinite(x[row])
+    return finite
 
 
 @cpu_kernel
 def assign_bins(x: Array, out: Array, borders: Array) -> bool:
     """Write each value's bin, or −1 outside the borders. Returns whether all values are finite."""
     bins, finite, values = len(borders) - 1, True, np.ascontiguousarray(x)
-    low, per_unit = borders[0], bins / (borders[bins] - borders[0])
+    per_unit = bins / (borders[-1] - borders[0])
     # How far, in bins, the borders are from equal steps.
-    doubt = np.abs((borders - low) * per_unit - np.arange(bins + 1)).max() + 1e-8
+    doubt = np.abs((borders - borders[0]) * per_unit - np.arange(bins + 1)).max() + 1e-8
     for start in range(0, len(x), STRETCH):
-        some, labels = values[start : start + STRETCH], out[start : start + STRETCH]
-        if doubt < 0.01:
-            unsure = _guess(some, labels, low, per_unit, bins, doubt)
-        elif bins <= COUNTED_BINS:
-            unsure = _count(some, labels, borders)
-        else:
-            unsure = _bisect(some, labels, borders)
-        if unsure:
-            for row in range(len(some)):
-                if labels[row] < 0:
-                    labels[row] = _search(np.float64(some[row]), borders)
-                    finite &= np.isfinite(some[row])
+        stretch = slice(start, start + STRETCH)
+        finite &= _label(values[stretch], out[stretch], borders, per_unit, doubt)
     return finite
 
 
