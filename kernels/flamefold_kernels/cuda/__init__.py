@@ -13,24 +13,3 @@ from flamefold_kernels.cuda.neighbors import search
 from flamefold_kernels.cuda.planes import nearest_plane, project_by_label
 from flamefold_kernels.cuda.regression import local_sums
 from flamefold_kernels.cuda.tree import bound, cutting_keys
-
-__all__ = [
-    "binned_sums",
-    "bound",
-    "box_moments",
-    "cell_moments",
-    "column_sums",
-    "crossed_sums",
-    "cutting_keys",
-    "evaluate",
-    "expanded_sums",
-    "launching_on",
-    "local_sums",
-    "nearest_plane",
-    "paired_sums",
-    "project",
-    "project_by_label",
-    "rescale",
-    "search",
-    "translate",
-]
