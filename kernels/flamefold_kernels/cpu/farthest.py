@@ -94,7 +94,8 @@ def _descend(nodes: Nodes, sample: Array, path: Array) -> tuple[int, int, bool]:
                 _offer(nodes, right, sample, nodes.waiting[node, i])
             nodes.counts[node] = 0
             goes_left = _is_ahead(nodes, left, right)
-        low, high, depth = low if goes_left else middle, middle if goes_left else high, depth + 1
+        low, high = (low, middle) if goes_left else (middle, high)
+        depth += 1
     return low, depth, cleared
 
 

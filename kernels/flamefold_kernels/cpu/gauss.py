@@ -67,7 +67,9 @@ def _locate_all(
         inside = (cell >= usual[0]) & (cell <= usual[1])
         slots[row], offsets[row] = np.int32(cell - anchor if inside else -1.0), position - cell
         missed |= not inside
-    for row in range(len(x) if missed else 0):
+    if not missed:
+        return
+    for row in range(len(x)):
         if slots[row] < 0:
             hint, offsets[row] = locate(x[row], per_unit, cells, anchor, hint)
             slots[row] = hint
@@ -110,9 +112,11 @@ def translate(
     reach = len(operators) // 2
     nearest = max(slots[0] - reach, 0)
     for slot in range(slots[0], slots[1]):
+        if not moments[slot, 0]:
+            continue
         while cells[slot] - cells[nearest] > reach:
             nearest += 1
-        for first in range(0, TERMS if moments[slot, 0] else 0, LANES):
+        for first in range(0, TERMS, LANES):
             coefficients = splat(0.0)
             for source in range(np.uint64(nearest), np.uint64(len(cells))):
                 if cells[source] - cells[slot] > reach:

@@ -198,13 +198,14 @@ def project(
             else:
                 few = add_multiples(zeros(4), packed[group], 0, tile, steps)
                 squares = squares + _kept(few, results, first, norm)
-        for output in range(0 if norm else outputs):
+        if norm:
+            fault = fma(sqrt(squares) * headroom, 0.0, fault)
+            _write(out, row, 0, sqrt(squares), spill)
+            continue
+        for output in range(outputs):
             value = load(results, (output, 0)) + offset[output]
             fault = fma(value * headroom, 0.0, fault)
             for line in range(0, LANES, 8):
                 prefetch(out, (row + AHEAD + line, output))
             _write(out, row, output, value, spill)
-        if norm:
-            fault = fma(sqrt(squares) * headroom, 0.0, fault)
-            _write(out, row, 0, sqrt(squares), spill)
     return bool(total(fault) == 0)

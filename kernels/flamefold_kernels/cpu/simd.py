@@ -4,6 +4,7 @@ LLVM's own vectoriser gives up on loops that keep many sums in registers, so the
 they mean. LLVM maps the vectors onto whatever registers the processor has.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -55,9 +56,9 @@ def _define(name: Any, arity: int, emit: Callable[..., Any], result: Any = vecto
         return result if name not in _OPERATORS or vector in (a, b) else None
 
     type_callable(name)(lambda context: typer)
-    for mix in range(name in _OPERATORS, 2**arity):
-        kinds = [VectorType if mix >> place & 1 else types.float64 for place in range(arity)]
-        lower_builtin(name, *kinds)(lower)
+    for kinds in itertools.product([types.float64, VectorType], repeat=arity):
+        if VectorType in kinds or name not in _OPERATORS:
+            lower_builtin(name, *kinds)(lower)
     return name
 
 

@@ -57,7 +57,8 @@ def _bound(points: Array, box: Array) -> int:
             below, above = minimum(x, below), maximum(x, above)
         least, most = smallest(below), largest(above)
         box[0, axis], box[1, axis] = least, most
-        widest, extent = axis if most - least > extent else widest, max(most - least, extent)
+        if most - least > extent:
+            widest, extent = axis, most - least
     return widest
 
 
@@ -146,8 +147,9 @@ def _cut(points: Array, rows: Array, box: Array, axis: int, middle: int) -> None
     least, most = box[0, axis], box[1, axis]
     if least < most:
         below, above = _bracket(points[:, axis], len(rows), middle * LANES, least, most)
-        for side in range(1 + (below < above)):
-            _exchange(points, rows, axis, middle, below if side else above)
+        _exchange(points, rows, axis, middle, above)
+        if below < above:
+            _exchange(points, rows, axis, middle, below)
 
 
 @cpu_kernel

@@ -128,7 +128,7 @@ def _walk(
             goes_left = z[axes[middle]] <= cuts[middle]
             stack[top, 0] = middle if goes_left else low
             stack[top, 1] = high if goes_left else middle
-            low, high = low if goes_left else middle, middle if goes_left else high
+            low, high = (low, middle) if goes_left else (middle, high)
             top += 1
         sums = _squared_gaps(points, low, z)
         store(found, (0, 0), sums)

@@ -130,7 +130,9 @@ def _project(
     lane, first_column = lane_and_column(thread, lanes, span, by_row)
     own, member = thread % height, thread // height
     for start in range(cuda.blockIdx.x * height, len(block), cuda.gridDim.x * height):
-        for column in range(first_column, width if lane < lanes else 0, span):
+        for column in range(first_column, width, span):
+            if lane == lanes:  # This is a spare thread.
+                break
             for first in range(lane, height, lanes * BATCH):
                 load_batch(values, block, start + first, lanes, column)
                 shift = center[column]
@@ -140,7 +142,9 @@ def _project(
         cuda.syncthreads()
         row, length = start + own, 0.0
         active = member < team and row < len(block)
-        for first in range(4 * member, matrix.shape[1] if active else 0, 4 * team):
+        for first in range(4 * member, matrix.shape[1], 4 * team):
+            if not active:
+                break
             for a in range(4):
                 four[a] = 0.0
             for column in range(first if norm else 0, width):  # For a norm, it is a triangle.

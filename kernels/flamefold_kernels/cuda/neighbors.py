@@ -58,7 +58,9 @@ def _search(
     thread, threads, leaves = cuda.grid(1), heaps.shape[1], boxes.shape[2] // 2
     size, count = len(rows) // leaves, len(heaps)
     stack = cuda.local.array(DEPTH, np.int64)
-    for query in range(span[0] + thread, span[1] if thread < threads else 0, threads):
+    if thread >= threads:
+        return
+    for query in range(span[0] + thread, span[1], threads):
         if places[query] < 0:
             continue
         for rank in range(count):
@@ -69,10 +71,8 @@ def _search(
             node = stack[top]
             gap = _box_gap(queries, query, boxes, node)
             while gap < worst and node < leaves:
-                left, right = (
-                    _box_gap(queries, query, boxes, 2 * node),
-                    _box_gap(queries, query, boxes, 2 * node + 1),
-                )
+                left = _box_gap(queries, query, boxes, 2 * node)
+                right = _box_gap(queries, query, boxes, 2 * node + 1)
                 node, gap = (2 * node, left) if left <= right else (2 * node + 1, right)
                 if max(left, right) < worst:
                     stack[top] = node ^ 1

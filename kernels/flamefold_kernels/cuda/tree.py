@@ -30,7 +30,8 @@ def _bound(points: Array, boxes: Array, nodes: int, team: int) -> None:
 
 def bound(points: Array, boxes: Array, level: int) -> None:
     """Fill the boxes of one level's nodes, which must start empty: from +∞ to −∞."""
-    (width, count), nodes, threads = points.shape, 2**level, launching.THREADS
+    width, count = points.shape
+    nodes, threads = 2**level, launching.THREADS
     team = min(max(count // nodes // RUN, 1), TEAM)
     launch(_bound, blocks_for(width * nodes * team, threads), threads, points, boxes, nodes, team)
 

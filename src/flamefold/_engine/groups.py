@@ -72,6 +72,7 @@ def _sorted(labels: Rows, groups: int, values: Rows | None) -> tuple[list[int], 
 
 
 def _counts(labels: Rows, groups: int, _: Rows | None) -> np.ndarray:
+    """The last argument only sets the chunks."""
     return labels.reduce(count_labels, groups)
 
 
@@ -135,7 +136,8 @@ def interleave(labels: Rows, chosen: Rows, others: Rows | None = None) -> Array:
 
     Without `others`, the rows labelled −1 get 0.
     """
-    dtype, rest = chosen.dtype, None if others is None else others.data
+    dtype = chosen.dtype
+    rest = None if others is None else others.data
     if not (cluster := cluster_for(labels)):
         return _interleave(labels, dtype, chosen.data, rest)
     chunks, lengths = cluster.chunks_of(labels)

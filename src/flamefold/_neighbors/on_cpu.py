@@ -92,8 +92,9 @@ class CpuTree:
     def search(
         self, queries: Rows | None, count: int, dtype: Any, listed: bool = False
     ) -> np.ndarray:
+        own = queries is None
         # Queries are ordered as a tree too, so that those that walk together lie together.
-        asking, own = self if queries is None else CpuTree(queries, self.unit), queries is None
+        asking = self if queries is None else CpuTree(queries, self.unit)
         out = HOST.empty((count if listed else 2, len(asking.rows)), dtype).T
         leaves, width, size = asking.points.shape
         step = max(leaves // TASKS, 2**15 // (size * width * max(count, 8)), 1)

@@ -40,5 +40,6 @@ def chosen_rows(rows: Rows, weights: Rows | None, count: int) -> Piece:
     start = 0
     for own_numbers, own_values in chosen_pieces(rows, weights):
         stop = start + len(own_numbers)
-        numbers[start:stop], values[start:stop], start = own_numbers, own_values, stop
+        numbers[start:stop], values[start:stop] = own_numbers, own_values
+        start = stop
     return numbers, values

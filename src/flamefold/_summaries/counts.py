@@ -34,7 +34,7 @@ class Counts:
         if not (self.complete and other.complete):
             return other if self.complete else self
         if np.array_equal(self.values, other.values):
-            return replace(self, counts=self.counts + other.counts)
+            return Counts(self.values, self.counts + other.counts, self.limit)
         values = np.union1d(self.values, other.values)
         counts = np.zeros(len(values), np.int64)
         for part in (self, other):

@@ -45,11 +45,8 @@ def moments_of(x: Array, per_unit: float, cells: Array, anchor: float) -> Array:
 
 
 def polynomials(moments: Array, cells: Array, operators: np.ndarray) -> Array:
-    device, taylor, count = (
-        device_of(moments),
-        namespace(moments).zeros_like(moments),
-        cells.shape[0],
-    )
+    device, count = device_of(moments), cells.shape[0]
+    taylor = device.xp.zeros_like(moments)
     stretch = device.block_rows(count, TERMS * len(operators), TERMS * operators.size)
     spans = [(first, min(first + stretch, count)) for first in range(0, count, stretch)]
     for _ in device.each(partial(_translate, moments, taylor, cells, operators), spans):

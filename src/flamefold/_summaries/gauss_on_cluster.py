@@ -25,27 +25,22 @@ class _Cells(NamedTuple):
 def _post(x: Rows, chunk: int, per_unit: float, borders: np.ndarray, reach: int) -> list[Message]:
     values = np.sort(x.on_host())
     cells = np.unique(cells_of(values, per_unit))
-    moments, places = moments_of(values, per_unit, cells, cells[0]), np.searchsorted(cells, borders)
+    moments = moments_of(values, per_unit, cells, cells[0])
+    places = np.searchsorted(cells, borders)
     lows = np.searchsorted(cells, borders[:-1] - reach)
     highs = np.searchsorted(cells, borders[1:] + reach, side="right")
-    return [
-        (
-            owner,
-            _Cells(
-                chunk, cells[low:high], moments[low:high], slice(*places[owner : owner + 2] - low)
-            ),
-        )
-        for owner, (low, high) in enumerate(zip(lows, highs, strict=True))
-        if low < high
-    ]
+    messages = []
+    for owner, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        if low < high:
+            wanted = slice(places[owner] - low, places[owner + 1] - low)
+            messages.append((owner, _Cells(chunk, cells[low:high], moments[low:high], wanted)))
+    return messages
 
 
 def _translate(inbox: list[_Cells], operators: np.ndarray) -> list[Message]:
     cells = np.unique(np.concatenate([np.empty(0), *(part.cells for part in inbox)]))
-    moments, places = (
-        np.zeros((len(cells), TERMS)),
-        [np.searchsorted(cells, part.cells) for part in inbox],
-    )
+    moments = np.zeros((len(cells), TERMS))
+    places = [np.searchsorted(cells, part.cells) for part in inbox]
     for part, slots in zip(inbox, places, strict=True):
         moments[slots] += part.moments
     taylor = polynomials(moments, cells, operators)

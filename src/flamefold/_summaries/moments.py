@@ -141,8 +141,8 @@ def nearly_constant(low: Any, high: Any, maxtol: float = MAXTOL, rangetol: float
 
 
 def _summarise(block: Array, weights: Array, unit: np.ndarray, cross: bool) -> Moments:
-    count, sum_up = block.shape[0], sums.crossed if cross else sums.of_columns
-    found = sum_up(block, weights, unit)
+    count = block.shape[0]
+    found = sums.crossed(block, weights, unit) if cross else sums.of_columns(block, weights, unit)
     if not np.isfinite(found.linear).all() or (weights is None and found.weight.min() < count):
         raise BadValues
     return Moments.of(found._replace(weight=float(found.weight[0])), count, unit)
