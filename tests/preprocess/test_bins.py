@@ -13,6 +13,8 @@ from flamefold import (
     variable_bins,
     zero_neighborhood_bins,
 )
+from flamefold._engine import as_vector
+from flamefold._summaries.bins import bin_labels
 from samples import correlated
 
 
