@@ -23,7 +23,9 @@ def cloud(rows, width):
 def manifold(rows, width):
     """Shuffled points on a curved surface of three dimensions, as flame states are."""
     rng = np.random.default_rng(0)
-    return np.tanh(rng.normal(size=(rows, 3)) @ rng.normal(size=(3, width)) / 3)
+    points = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, width))
+    points /= 3
+    return np.tanh(points, out=points)
 
 
 def field(rows, width):

@@ -18,7 +18,7 @@ import warnings
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from tempfile import TemporaryDirectory
 from unittest import mock
 
@@ -27,7 +27,7 @@ import numpy as np
 import flamefold as ff
 import gil_clock
 from flamefold._core import threads
-from scaling import heavy_calls
+from scaling import HEAVY_CALLS, Inputs
 
 THREADS, FEW_TASKS = 128, 8
 FEWEST_SECONDS = 1.5  # A quicker call is repeated.
@@ -131,13 +131,13 @@ def recording():
 
 def measure(call):
     """The joined records of some runs of a call, and their number."""
+    call()  # This makes the inputs. And memory that is new is slow, which would flatter the shares.
     runs = []
-    while sum(run.seconds for run in runs) < FEWEST_SECONDS or len(runs) < 2:
+    while sum(run.seconds for run in runs) < FEWEST_SECONDS:
         with recording() as run:
             result = call()
         del result  # Freeing it is no part of the call.
         runs.append(run)
-    del runs[0]  # Memory that is new to the system is slow, which would flatter the shares.
     seconds, held = sum(run.seconds for run in runs), sum(run.held for run in runs)
     return Task(seconds, held, [each for run in runs for each in run.passes]), len(runs)
 
@@ -178,13 +178,12 @@ def main():
     print("| Call | CPU time | Alone | GIL | Serial share | Tasks | Estimate for 128 cores |")
     print("|---" * 7 + "|")
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
-        warm_up = heavy_calls(Path(small), 600_000)
-        for title, call in heavy_calls(Path(large), int(options.rows)).items():
+        for title, call in HEAVY_CALLS.items():
             if options.words and not any(word in title for word in options.words):
                 continue
             with ff.use(backend="cpu", threads=1):
-                warm_up[title]()  # This compiles the loops, and imports what the call needs.
-            whole, runs = measure(call)
+                call(Inputs(small, 600_000))  # This compiles, and imports what the call needs.
+            whole, runs = measure(partial(call, Inputs(large, int(options.rows))))
             alone, held_alone = whole.alone() / whole.seconds
             held = whole.held / whole.seconds - held_alone
             print(
