@@ -13,7 +13,7 @@ from flamefold_kernels.cpu.boxes import (
 from flamefold_kernels.cpu.categories import look_up, swap_labels
 from flamefold_kernels.cpu.cells import farthest_in_cells
 from flamefold_kernels.cpu.columns import column_sums
-from flamefold_kernels.cpu.draws import split_mix
+from flamefold_kernels.cpu.draws import first_limit_over, split_mix
 from flamefold_kernels.cpu.elementwise import (
     clip,
     copy_columns,

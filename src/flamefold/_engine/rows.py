@@ -118,7 +118,7 @@ class Rows(Blocks):
 
     def map(
         self,
-        function: Callable[..., None],
+        function: Callable[..., Any],
         *arguments: Any,
         row: tuple[int, ...] | None = None,
         dtype: Any = None,

@@ -4,6 +4,8 @@ Each row gets a key that is a hash of the seed and of the row's number. A unifor
 is then the group's rows with the smallest keys.
 """
 
+import functools
+
 import numpy as np
 
 from flamefold._engine import (
@@ -45,8 +47,13 @@ def split_mix(out: Array, first_row: int, state: np.uint64) -> None:
     out[...] = xp.astype(keys, xp.int64)
 
 
+@functools.lru_cache
+def _state_of(seed: int) -> np.uint64:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+
+
 def _write_keys(block: Array, out: Array, first_row: int, seed: int) -> None:
-    split_mix(out, first_row, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    split_mix(out, first_row, _state_of(seed))
 
 
 def row_keys(block: Array, first_row: int, seed: int) -> Array:
@@ -70,18 +77,26 @@ def shuffled(x: Array, count: int, seed: int) -> Array:
     return xp.take(x, xp.sort(smallest, stable=False) & 2**bits - 1)
 
 
-def _by_label(labels: Array, values: np.ndarray) -> Array:
-    """Each row's group's value, and 0 for a row labelled −1."""
-    return namespace(labels).take(to_device(np.append(values, 0), like=labels), labels)
+@accelerated(cpu="first_limit_over")
+def first_limit_over(labels: Array, out: Array, keys: Array, limits: np.ndarray) -> np.ndarray:
+    """Write which of its group's limits, which ascend, is the first over each key, or −1 for none.
+
+    Returns how many keys of each group are under its first limit.
+    """
+    xp = namespace(labels)
+    out[...] = -1
+    for number in reversed(range(len(limits))):
+        limit = to_device(np.append(limits[number], 0), like=labels)  # The last serves label −1.
+        out[keys < xp.take(limit, labels)] = number
+    return count_labels(xp.where(out == 0, labels, -1), limits.shape[1])
 
 
-def _near(
-    labels: Array, keys: Array, low: np.ndarray, high: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """How many keys of each group are under `low`, and the labels and keys from there to `high`."""
-    xp, under = namespace(labels), keys < _by_label(labels, low)
-    places = xp.nonzero((keys < _by_label(labels, high)) & ~under)[0]
-    counts = count_labels((labels + 1) * xp.astype(under, xp.int64) - 1, len(low))
+def _near(labels: Array, keys: Array, window: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+    """How many keys of each group are under its window, and the labels and keys within it."""
+    xp = namespace(labels)
+    sides = xp.empty(labels.shape, dtype=xp.int8, device=labels.device)
+    counts = first_limit_over(labels, sides, keys, window)
+    places = xp.nonzero(sides == 1)[0]
     return [(counts, to_host(xp.take(labels, places)), to_host(xp.take(keys, places)))]
 
 
@@ -94,27 +109,15 @@ def _limits(labels: Rows, keys: Rows, sizes: np.ndarray, wanted: np.ndarray) -> 
     unknown, share = (wanted > 0) & (wanted < sizes), wanted / np.maximum(sizes, 1)
     margin = 3 / np.sqrt(np.maximum(sizes, 1))  # at least six standard deviations
     while unknown.any():
-        low, high = (
-            (np.clip(share + side * margin, 0, 1) * KEYS * unknown).astype(np.int64)
-            for side in (-1, 1)
-        )
-        counts, near_labels, near_keys = zip(
-            *labels.reduce(_near, keys, low, high, overhead=len(sizes)), strict=True
-        )
+        window = np.clip([share - margin, share + margin], 0, 1) * KEYS * unknown
+        parts = labels.reduce(_near, keys, window.astype(np.int64), overhead=len(sizes))
+        counts, near_labels, near_keys = zip(*parts, strict=True)
         groups, found = np.concatenate(near_labels), np.concatenate(near_keys)
         caught, rank = np.bincount(groups, minlength=len(sizes)), wanted - sum(counts)
         hit = unknown & (rank >= 0) & (rank < caught)
         limits[hit] = found[np.lexsort((found, groups))][(np.cumsum(caught) - caught + rank)[hit]]
         unknown, margin = unknown & ~hit, margin * 4
     return limits
-
-
-def _part(labels: Array, out: Array, keys: Array, limits: list[np.ndarray]) -> None:
-    xp = namespace(labels)
-    out[...] = -1
-    for limit in limits:
-        out += xp.astype(keys < _by_label(labels, limit), xp.int8)
-    out[...] = xp.where(out < 0, out, len(limits) - 1 - out)
 
 
 def draw(labels: Rows, sizes: np.ndarray, counts: list[np.ndarray], seed: int) -> Rows:
@@ -124,4 +127,4 @@ def draw(labels: Rows, sizes: np.ndarray, counts: list[np.ndarray], seed: int) -
     """
     keys = labels.map(_write_keys, FIRST_ROW, seed)
     limits = [_limits(labels, keys, sizes, wanted) for wanted in np.cumsum(counts, axis=0)]
-    return labels.map(_part, keys, limits, dtype=np.int8)
+    return labels.map(first_limit_over, keys, np.array(limits), dtype=np.int8, overhead=len(sizes))
