@@ -73,6 +73,7 @@ def _running(parser: argparse.ArgumentParser, **output: Any) -> None:
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="DIR", help="the folder for the results", **output)
     add("--format", help="of the data: parquet (the default), hdf5, npz or csv")
+    add("--parts", action="store_true", help="write the data as a folder of files, on all threads")
     add("--prefix", metavar="TEXT", help="put this before the name of every new column")
     add("--keep", metavar="NAMES", help="write only these columns, such as '@added' or 'T,PC*'")
     add("--row-numbers", action="store_true", help="add source_row: each row's place in its input")

@@ -22,7 +22,16 @@ from flamefold import io
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import Delayed, in_row_chunks, joined, task
 from flamefold._engine.graphs import delayed_chunks
-from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
+from flamefold.jobs.data import (
+    Data,
+    OnBatch,
+    T,
+    by_name,
+    even_spans,
+    extension,
+    over_batches,
+    part_files,
+)
 from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
 from flamefold.preprocess.columns import take_columns
@@ -89,8 +98,7 @@ class ClusterData(Data):
         """`shared` has the same rows as `source`, in files that any worker can read in parts."""
         super().__init__(source)
         self.workers, self._shared = workers, pickle.dumps(shared)
-        borders = np.linspace(0, len(source), parts + 1).astype(int).tolist()
-        self._parts = [_Part(a, b, b - a) for a, b in itertools.pairwise(borders)]
+        self._parts = [_Part(a, b, b - a) for a, b in even_spans(len(source), parts)]
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
         self._held: dict[tuple[str, ...], Array] = {}
@@ -207,16 +215,14 @@ class ClusterData(Data):
         self._parts = [replace(part, length=length) for part, length in lengths if length]
 
     def write(
-        self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance
+        self, columns: list[str], analysed: list[str], path: Path, in_parts: bool, advance: Advance
     ) -> None:
         def save(file: Path, table: io.Table, first_row: int) -> None:
             table = replace(table, attributes=attributes).keep(columns)
             io.write(table.with_analysed(analysed), file)
 
-        attributes, digits = self.source.attributes, max(len(str(len(self._parts))), 5)
-        path.mkdir()
-        files = (path.absolute() / f"part-{i:0{digits}}{path.suffix}" for i in itertools.count())
-        writes = zip(files, self._numbered_parts(), strict=False)
+        attributes = self.source.attributes
+        writes = zip(part_files(path, len(self._parts)), self._numbered_parts(), strict=True)
         _persist_and_wait(
             [self._task(partial(save, f), columns, *placed) for f, placed in writes], advance
         )

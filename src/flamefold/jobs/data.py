@@ -1,8 +1,10 @@
 """A job's columns, and where they are kept."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -10,9 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold import io
+from flamefold._columns.batches import FEWEST_ROWS
 from flamefold._columns.convert import is_numeric
 from flamefold._columns.scratch import Scratch
-from flamefold._engine import Array, Rows, device_of, split, to_host
+from flamefold._columns.table import BATCH_VALUES
+from flamefold._core import settings
+from flamefold._core.threads import abandoned
+from flamefold._engine import Array, Rows, device_of, in_parallel, split, to_host
 from flamefold.jobs.progress import Advance
 
 T = TypeVar("T")
@@ -20,7 +26,7 @@ T = TypeVar("T")
 OnBatch = Callable[[pa.RecordBatch, int], T]
 
 SPARE = "\0"  # A column for a step's own use, which is never written.
-BATCH_VALUES = 2**21
+MOST_PARTS = 256  # that one process writes; enough for its threads, and few for a file system
 
 
 def is_text(type: pa.DataType) -> bool:
@@ -35,9 +41,12 @@ def over_batches(
     table: io.Table, function: OnBatch[T], columns: Sequence[str], first_row: int, width: int = 0
 ) -> Iterator[T]:
     """`width` is how many columns the function makes."""
-    step = max(BATCH_VALUES // (len(columns) + width), 1024)
-    for start in range(0, len(table), step):
-        yield function(table.batch(start, start + step, columns), first_row + start)
+    step = max(BATCH_VALUES // (len(columns) + width), FEWEST_ROWS)
+
+    def on_batch(start: int) -> T:
+        return function(table.batch(start, start + step, columns), first_row + start)
+
+    return in_parallel(on_batch, range(0, len(table), step))
 
 
 def extension(
@@ -132,8 +141,9 @@ class Data(ABC):
 
     @abstractmethod
     def write(
-        self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance
-    ) -> None: ...
+        self, columns: list[str], analysed: list[str], path: Path, in_parts: bool, advance: Advance
+    ) -> None:
+        """Write one file, or a folder of them if `in_parts`. A cluster always does the second."""
 
 
 class LocalData(Data):
@@ -187,12 +197,50 @@ class LocalData(Data):
         return split(labels, 1)[0][0]
 
     def restrict(self, choice: Array) -> None:
-        self._table = self._table.take(to_host(choice))
+        self._table = self._table._subset(to_host(choice))  # `take` would check them on one thread.
 
     def write(
-        self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance
+        self, columns: list[str], analysed: list[str], path: Path, in_parts: bool, advance: Advance
     ) -> None:
-        io.write(self._table.keep(columns).with_analysed(analysed), path, progress=advance)
+        table = self._table.keep(columns).with_analysed(analysed)
+        if in_parts:
+            _write_parts(table, path, advance)
+        else:
+            io.write(table, path, progress=advance)
+
+
+def even_spans(rows: int, count: int) -> list[tuple[int, int]]:
+    """The starts and the stops of so many runs of about equally many rows."""
+    return list(pairwise(np.linspace(0, rows, count + 1).astype(int).tolist()))
+
+
+def part_files(folder: Path, count: int) -> list[Path]:
+    """Make a folder such as `data.parquet`, and name its parts so that they sort in order."""
+    folder.mkdir()
+    digits = max(len(str(count)), 5)
+    return [folder.absolute() / f"part-{i:0{digits}}{folder.suffix}" for i in range(count)]
+
+
+def _write_parts(table: io.Table, folder: Path, advance: Advance) -> None:
+    """Each thread writes a file of its own, since most file systems lock one during a write."""
+    width = len(table.names)
+    batch_rows = max(BATCH_VALUES // width, FEWEST_ROWS)
+    count = min(math.ceil(len(table) / batch_rows), MOST_PARTS)
+
+    def stop_if_abandoned(share: float) -> None:
+        if abandoned():
+            raise InterruptedError
+
+    def write(part: tuple[Path, tuple[int, int]]) -> None:
+        file, span = part
+        with settings.use(threads=1):  # It then holds one batch at a time.
+            io.write(table.slice(*span), file, progress=stop_if_abandoned)
+
+    parts = zip(part_files(folder, count), even_spans(len(table), count), strict=True)
+    # The batches of a very wide table are larger than usual, so fewer threads may hold one.
+    at_once = max(2 * settings.threads() * BATCH_VALUES // (batch_rows * width), 1)
+    for done, _ in enumerate(in_parallel(write, parts, most_held=at_once), 1):
+        advance(done / count)
 
 
 def by_name(table: pa.Table | pa.RecordBatch) -> dict[str, Any]:

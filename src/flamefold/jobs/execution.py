@@ -148,7 +148,6 @@ class Execution:
         ):
             warnings.simplefilter("always", UserWarning)
             warnings.filterwarnings("ignore", ".* bins are empty")  # Jobs do not renumber bins.
-            warnings.filterwarnings("ignore", "Sending large graph")  # Users cannot act on it.
             try:
                 options = call.step.resolved(call.options, job.names)
                 seeds = {key: job.seed(options[key]) for key in SEEDS if key in options}
@@ -168,7 +167,8 @@ class Execution:
                     raise
                 cause = f"{call}: {type(error).__name__}: {error}"
                 raise ValueError(f"{self.source}: {ALTERED} ({cause})") from error
-        for message in [*(warning.message for warning in caught), *elsewhere]:
+        # Threads warn in any order.
+        for message in sorted([*(str(warning.message) for warning in caught), *elsewhere]):
             self.progress.note(f"{call}: {message}")
         added = job.names.close(call.step.name)
         return {"do": call.step.name, "title": title, "added": added, **found}
@@ -180,7 +180,7 @@ class Execution:
         analysed = [column for column in names.analysed if column in columns]
         with self.progress.stage("writing") as advance, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            tasks = [partial(job.data.write, columns, analysed, path, advance)]
+            tasks = [partial(job.data.write, columns, analysed, path, self.request.parts, advance)]
             if picture := manifold.gather(job):  # Workers would come to it only after writing.
                 tasks.append(partial(picture.draw, folder.new / FIGURE))
             list(in_parallel(operator.call, tasks))

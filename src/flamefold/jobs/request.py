@@ -31,6 +31,7 @@ class Request:
     _: KW_ONLY
     prefix: str = ""
     format: str = "parquet"
+    parts: bool = False
     keep: str | Sequence[str] | None = None
     row_numbers: bool = False
     overwrite: bool = False
@@ -58,7 +59,8 @@ class Request:
     @property
     def recorded(self) -> dict[str, Any]:
         """The options that shape the result, for the summary."""
-        return {"prefix": self.prefix, "format": self.format, "keep": self.keep, **self.reading}
+        keys = ("prefix", "format", "parts", "keep")
+        return {key: getattr(self, key) for key in keys} | self.reading
 
     def written(self, names: Names, table: io.Table) -> list[str]:
         """The columns of the output. The rows' numbers stay with their sources, if asked for."""
