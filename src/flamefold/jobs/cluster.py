@@ -54,7 +54,10 @@ def connected(
         if not isinstance(client, distributed.Client):
             file = None if scheduler_file is None else str(scheduler_file)
             client = stack.enter_context(distributed.Client(scheduler, scheduler_file=file))
-        stack.enter_context(dask.config.set(scheduler=client.get))
+        # What a step has fitted may be large, and still belongs in the graph: unlike scattered
+        # data, it then survives the loss of a worker.
+        any_size = {"distributed.admin.large-graph-warning-threshold": "1PB"}
+        stack.enter_context(dask.config.set(any_size, scheduler=client.get))
         stack.enter_context(client.as_current())
         client.wait_for_workers(1)
         if workers is not None:
