@@ -123,6 +123,20 @@ def test_simulations(job, client, few, tmp_path, format):
     assert_same(job(*steps, scheduler=client, **options), job(*steps, **options))
 
 
+def test_text_labels_after_screening(job, client, source, few):
+    table = io.read(source).with_columns({"side": np.where(few.Z_stoich < few.Z, "rich", "lean")})
+    steps = {"do": "screen"}, {"do": "degrade_clusters", "idx": "side"}
+    found = job(*steps, on=table, scheduler=client).table
+    assert found["cluster"].tolist() == (few.Z_stoich < few.Z).tolist()
+
+
+def test_a_large_fit_draws_no_note(job, client, monkeypatch):
+    monkeypatch.setattr("flamefold.jobs.cluster.LARGEST_PART", 2**29)
+    table = io.Table.from_columns({"x": np.linspace(0, 1, 1_500_000)})
+    step = {"do": "NeighborScorer", "n_neighbors": 1}
+    assert job(step, on=table, scheduler=client).summary["notes"] == []
+
+
 def test_workers_warnings_reach_the_summary(job, client):
     def fuels(*names):
         return io.Table.from_columns({"T": np.arange(2.0), "fuel": list(names)})

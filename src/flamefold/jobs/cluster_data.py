@@ -34,7 +34,6 @@ from flamefold.jobs.data import (
 )
 from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
-from flamefold.preprocess.columns import take_columns
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class ClusterData(Data):
         self._parts = [_Part(a, b, b - a) for a, b in even_spans(len(source), parts)]
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
-        self._held: dict[tuple[str, ...], Array] = {}
+        self._held: list[Array] = []
         self._started: list[Array] = []  # by the current step, which need not wait for them
 
     def __len__(self) -> int:
@@ -152,12 +151,6 @@ class ClusterData(Data):
 
     def matrix(self, columns: Sequence[str]) -> Array:
         dtype = self._empty(columns).matrix(columns).dtype
-        for names, held in self._held.items():
-            if {*columns} <= {*names} and len(held) == len(self):
-                places = [names.index(column) for column in columns]
-                if tuple(columns) != names:
-                    held = take_columns(Rows(held, held.dtype), np.array(places)).data
-                return held.astype(dtype)
         pieces = self._tasks(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
         return self._joined(pieces, (len(columns),), dtype)
 
@@ -191,8 +184,8 @@ class ClusterData(Data):
         return started
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
-        held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))
-        pieces = delayed_chunks(held)
+        self._held.append(self.hold(in_row_chunks(matrix, self._lengths)))
+        pieces = delayed_chunks(self._held[-1])
         self._add_layer(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
 
     def extend(
