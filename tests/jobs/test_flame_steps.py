@@ -1,5 +1,6 @@
 """From Cantera's output to a training set, and scoring new rows against it."""
 
+import sys
 from pathlib import Path
 
 import cantera
@@ -106,3 +107,9 @@ def test_a_skipped_physical_check_is_noted(job, few):
     assert "not checked for unphysical mass fractions" in note
     named = job({"do": "PCA"}, steps[1] | {"mass_fractions": "X_*"}, on=molar).summary
     assert (named["notes"], len(named["steps"][1]["negative"])) == ([], 3)
+
+
+def test_a_step_without_cantera_names_the_extra(job, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cantera", None)
+    with pytest.raises(ValueError, match=r"step 1 \(source_terms\): .*flamefold\[combustion\]"):
+        job({"do": "source_terms", "mechanism": "h2o2.yaml", "pressure": 101325})

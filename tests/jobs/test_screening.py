@@ -119,3 +119,11 @@ def test_a_wild_row_does_not_crowd_the_others_out_of_the_figure(job, flames, fig
     monkeypatch.setattr(points, "ALL", 10)
     job(on=table_of(X, flames.names))
     assert len(np.unique(pictures[0].corrupt.values, axis=1).T) > 30
+
+
+def test_a_job_may_keep_the_corrupt_rows_alone(job, few, spoilt, figure):
+    steps = {"do": "screen"}, {"do": "keep_rows", "where": "outlier"}
+    table = table_of(spoilt, few.names)
+    assert_array_equal(job(*steps, on=table).table["T"], spoilt[ROWS, 0])
+    with pytest.raises(ValueError, match=r"step 3 \(PCA\): it needs sound rows"):
+        job(*steps, {"do": "PCA"}, on=table)

@@ -31,11 +31,16 @@ from flamefold._summaries.labels import label_counts
 from flamefold._summaries.moments import Moments, moments
 from flamefold._summaries.sums import WIDE
 from flamefold.jobs.data import SPARE, Data, is_text
+from flamefold.jobs.masks import having, masked, the_others
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import LABELS, VECTORS
 
 Fit = TypeVar("Fit", bound=Fitted)
 ALTERED = "does not hold what its recipe fits; if it was altered, fit it again"
+
+
+class NoRowsLeft(ValueError):
+    """Steps have dropped all the rows that a later one may use."""
 
 
 @dataclass
@@ -79,7 +84,9 @@ class Job:
     """
 
     def __init__(self, data: Data, names: Names, seed: int, saved: Sequence[State] | None) -> None:
-        self.data, self.names, self.view = data, names, View()
+        self.data = data
+        self.names = names
+        self.view = View()
         self.attributes = dict(data.source.attributes)
         self.states: list[State] = []
         self.scalings: dict[str, Scaled] = {}
@@ -88,7 +95,8 @@ class Job:
         self.limits: dict[str, float] = {}
         #: A long step calls this with the share of it that is done.
         self.advance: Callable[[float], object] = lambda share: None
-        self._seed, self._saved = seed, saved
+        self._seed = seed
+        self._saved = saved
         self._sound: Subset | None = None
         self._fitting: Subset | None = None
         #: The rows that this job sees, if it is one of the views that `sound` and `fitting` give.
@@ -116,29 +124,39 @@ class Job:
     @property
     def sound_labels(self) -> Rows | None:
         """0 for each sound row and −1 for the others, unless all are sound."""
-        return None if self._sound is None else self.labels(self._sound.column)
+        return self._labels_of(self._sound)
 
     @property
     def fitting_labels(self) -> Rows | None:
         """The same for the rows that fits use."""
-        return None if self._fitting is None else self.labels(self._fitting.column)
+        return self._labels_of(self._fitting)
 
     @property
     def flagged(self) -> "Job | None":
         """The job on the rows that are not sound, if there are any."""
         if self._sound is None or len(self.sound.data) == len(self.data):
             return None
-        labels = self.labels(self._sound.column).map(_reversed)
+        labels = the_others(self._own_labels(self._sound.column))
         return self._on(Subset("", self.data.choose(labels)))
+
+    def _labels_of(self, subset: Subset | None) -> Rows | None:
+        return None if subset is None else self._own_labels(subset.column)
+
+    def _own_labels(self, column: str) -> Rows:
+        """One of the job's own columns of labels, which needs no check."""
+        return replace(self.vector(column), dtype=np.dtype(np.int64))
 
     def _on(self, subset: Subset | None) -> "Job":
         """A view that shares all but its data with this job, and is only for reading."""
         if subset is None:
             return self
         if subset.choice is None:
-            subset.choice = self.data.choose(self.labels(subset.column))
+            subset.choice = self.data.choose(self._own_labels(subset.column))
         view = copy(self)
         view.data, view._subset = self.data.only(subset.choice), subset
+        if not len(view.data):
+            kind = "sound" if subset is self._sound else "sound training"
+            raise NoRowsLeft(f"it needs {kind} rows, and an earlier step has dropped them all")
         view._sound = view._fitting = None
         view._is_sound = subset in (self._sound, self._fitting)
         return view
@@ -154,21 +172,25 @@ class Job:
         self._fitting = self._sound if are_same else self._narrowed(self._fitting, labels)
 
     def _narrowed(self, subset: Subset | None, labels: Rows) -> Subset | None:
-        earlier = None if subset is None else self.labels(subset.column)
-        labels = self.held(labels.map(_in_both, earlier, dtype=np.int8))
+        labels = self.held(masked(labels, self._labels_of(subset), -1))
         if not (count := int(labels.reduce(count_labels, 1)[0])):
             raise ValueError("no row is left to fit on")
         if count == len(labels):
             return None
-        self._put([column := f"{SPARE}{len(self.data.types)}"], labels)
+        column = f"{SPARE}{len(self.data.types)}"
+        self._put([column], labels)
         return Subset(column)
 
     def among_all(self, sound: Rows, flagged: Rows | None = None) -> Rows:
         """A vector for all rows, from one for the sound rows and one for the others, or else 0."""
-        if self._sound is None:
-            return sound
-        labels = self.labels(self._sound.column)
-        return sound.holding(interleave(labels, sound, flagged))
+        labels = self.sound_labels
+        return sound if labels is None else sound.holding(interleave(labels, sound, flagged))
+
+    def weights_within(self, column: str | None, labels: Rows | None) -> Rows | None:
+        """A column's weights or else equal ones, with 0 at the rows that the labels leave out."""
+        if column is not None:
+            return masked(self.vector(column), labels)
+        return None if labels is None else having(labels, 0, np.int8)
 
     def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """A step's options as the library takes them, with vectors in place of columns' names."""
@@ -205,7 +227,8 @@ class Job:
     def seed(self, own: int | None) -> int:
         """A step's own seed, or else the job's, and one more for each later step that draws."""
         if own is None:
-            own, self._seed = self._seed, self._seed + 1
+            own = self._seed
+            self._seed += 1
         return own
 
     def rows(
@@ -304,18 +327,9 @@ def _as_rows(values: Array, name: str) -> Rows:
     return rows if rows.caller.card is None else replace(rows, caller=IN_PLACE)
 
 
-def _in_both(labels: Array, out: Array, earlier: Array) -> None:
-    is_left_out = labels < 0 if earlier is None else (labels < 0) | (earlier < 0)
-    out[...] = -namespace(labels).astype(is_left_out, out.dtype)
-
-
 def _cut_off(block: Array, out: Array, limits: np.ndarray) -> None:
     xp, limit = namespace(block), to_device(limits, like=block)
     out[...] = xp.astype(clipped(xp.astype(block, xp.float64), -limit, limit), out.dtype)
-
-
-def _reversed(labels: Array, out: Array) -> None:
-    out[...] = -1 - labels
 
 
 def _texts(batch: pa.RecordBatch, first_row: int) -> set[str | None]:

@@ -1,9 +1,8 @@
-"""Masks of a job's rows, made from its labels, in which 0 keeps a row and −1 leaves it out."""
+"""Labels that choose some of a job's rows: 0 keeps a row, and −1 leaves it out."""
 
-import numpy as np
+from typing import Any
 
 from flamefold._engine import Array, Rows, namespace
-from flamefold.jobs.job import Job
 
 
 def _masked(values: Array, out: Array, labels: Array, fill: float) -> None:
@@ -15,12 +14,19 @@ def masked(vector: Rows, labels: Rows | None, fill: int = 0) -> Rows:
     return vector if labels is None else vector.map(_masked, labels, fill)
 
 
-def _is_kept(labels: Array, out: Array) -> None:
-    out[...] = namespace(labels).astype(labels >= 0, out.dtype)
+def _equals(labels: Array, out: Array, label: int) -> None:
+    out[...] = namespace(labels).astype(labels == label, out.dtype)
 
 
-def weights_within(job: Job, column: str | None, labels: Rows | None) -> Rows | None:
-    """A column's weights or else equal ones, with 0 at the rows that the labels leave out."""
-    if column is not None:
-        return masked(job.vector(column), labels)
-    return None if labels is None else labels.map(_is_kept, dtype=np.int8)
+def having(labels: Rows, label: int, dtype: Any = bool) -> Rows:
+    """A flag for each row, which is true or 1 where it has this label."""
+    return labels.map(_equals, label, dtype=dtype)
+
+
+def _reversed(labels: Array, out: Array) -> None:
+    out[...] = -1 - labels
+
+
+def the_others(labels: Rows) -> Rows:
+    """The labels that keep the rows which these leave out."""
+    return labels.map(_reversed)

@@ -46,7 +46,8 @@ class Names:
     """
 
     def __init__(self, inputs: pa.Schema, start: Start, prefix: str) -> None:
-        self.inputs, self.prefix = {field.name: field.type for field in inputs}, prefix
+        self.inputs = {field.name: field.type for field in inputs}
+        self.prefix = prefix
         self.known, self.analysed, self.text = map(list, start)
         self.decomposed: list[str] = []
         self.made: dict[str, str] = {}
@@ -57,7 +58,13 @@ class Names:
         self._by_step: dict[str, list[str]] = {}
         self._latest: list[str] = []
         self._read: list[str] = []
-        self._read_analysed, self._analysed_before = False, list(self.analysed)
+        self._read_analysed = False
+        self._analysed_before = list(self.analysed)
+
+    @property
+    def visible(self) -> list[str]:
+        """The names that a recipe may use, whether or not new data has those columns."""
+        return [*self.known, *self.made]
 
     def has(self, column: str) -> bool:
         return column in self.inputs or self.made.get(self.bare(column)) == column
@@ -73,7 +80,7 @@ class Names:
         """The columns that match and are there, which may be none."""
         if wanted is None:
             wanted = self.analysed
-        visible, found = [*self.known, *self.made], []
+        visible, found = self.visible, []
         for pattern in split_patterns(wanted, visible) if isinstance(wanted, str) else wanted:
             with suppress(ValueError):
                 found += self.match([pattern])
@@ -91,9 +98,10 @@ class Names:
     def match(self, wanted: str | Sequence[str] | None) -> list[str]:
         """Names, patterns and `@step`, for the columns that the latest such step made."""
         if wanted is None:
-            self._read, self._read_analysed = self._read + self.analysed, True
+            self.note_read(self.analysed)
+            self._read_analysed = True
             return list(self.analysed)
-        visible, found = dict.fromkeys([*self.known, *self.made]), []
+        visible, found = dict.fromkeys(self.visible), []
         for pattern in split_patterns(wanted, visible) if isinstance(wanted, str) else wanted:
             try:
                 found += self._by_step.get(pattern.strip()) or [
@@ -107,8 +115,12 @@ class Names:
                     raise ValueError(f"no earlier step is {pattern!r}; {hint}") from None
                 else:
                     raise
-        self._read += found
+        self.note_read(found)
         return list(dict.fromkeys(found))
+
+    def note_read(self, columns: Iterable[str]) -> None:
+        """Record that the current step needs these columns, so that `apply` must have them."""
+        self._read += columns
 
     def written(self, keep: str | Sequence[str] | None, always: Collection[object]) -> list[str]:
         """The columns for the output: all that no step dropped, or those of them that `keep` picks.
@@ -180,7 +192,8 @@ class Names:
         made, self._latest = self._latest, []
         changed = self.analysed != self._analysed_before
         self.uses.append(Use(self._read, made, self._read_analysed, changed))
-        self._read, self._read_analysed, self._analysed_before = [], False, list(self.analysed)
+        self._read, self._read_analysed = [], False
+        self._analysed_before = list(self.analysed)
         if made:
             self._by_step[f"@{step}"] = made
         return made

@@ -67,7 +67,10 @@ class Recipe:
                         f"{widest:,} columns are over the limit of {WIDEST_STEP:,} for a step; "
                         f"choose fewer with --columns or, {SWAPPED}"
                     )
-                call.step.plan(names, options)
+                try:
+                    call.step.plan(names, options)
+                except ImportError as error:  # It says which extra the step needs.
+                    raise ValueError(error) from None
                 work += call.step.work(rows, options)
                 if call.step.needs and (needed := call.step.needs(rows, options)) > memory:
                     raise ValueError(

@@ -6,7 +6,7 @@ what it found, for `summary.json`, with a `message` for people.
 """
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -48,6 +48,11 @@ def usual_plan(names: Names, options: Options) -> None:
         names.add([options["name"]])
     if "prefix" in options:
         names.derive(options["columns"], options["prefix"])
+
+
+def adding(new_names: Callable[[Options], Iterable[str]]) -> Callable[[Names, Options], object]:
+    """The plan of a step whose new columns' names follow from its options."""
+    return lambda names, options: names.add(new_names(options))
 
 
 def usual_work(rows: int, options: Options) -> Work:

@@ -11,7 +11,7 @@ import numpy as np
 from flamefold._drawing.points import Points, thin
 from flamefold._engine import NotFiniteError, Rows, dispatched
 from flamefold._summaries.elementwise import clip
-from flamefold.jobs.job import Job
+from flamefold.jobs.job import Job, NoRowsLeft
 from flamefold.jobs.progress import printable
 from flamefold.jobs.steps.choosing import label_rows
 
@@ -120,9 +120,9 @@ def gather(job: Job) -> Picture | None:
         return None
     temperature = view.temperature or job.names.roles().temperature
     colours = [name for name in (temperature, *view.colours[-3:]) if name in job.data.numeric]
-    sound, flagged = job.sound, job.flagged
-    flags = replace(sound.vector(view.flags), dtype=np.dtype(np.int64)) if view.flags else None
     try:
+        sound, flagged = job.sound, job.flagged
+        flags = replace(sound.vector(view.flags), dtype=np.dtype(np.int64)) if view.flags else None
         points = thin(list(map(sound.vector, axes)), flags, 2, list(map(sound.vector, colours)))
         corrupt = sample = None
         if flagged is not None:
@@ -130,6 +130,6 @@ def gather(job: Job) -> Picture | None:
         if view.sample is not None:
             labels = replace(label_rows(sound, view.sample), dtype=np.dtype(np.int64))
             sample = thin(list(map(sound.vector, axes)), labels)
-    except NotFiniteError:  # Table transformations leave missing values in place.
+    except (NoRowsLeft, NotFiniteError):  # Table transformations leave missing values in place.
         return None
     return Picture(points, list(map(printable, [*axes, *colours])), view.flags, corrupt, sample)

@@ -21,11 +21,11 @@ def _readable(key: str, value: Any) -> str:
 
 def _columns(names: Names, formula: str) -> list[str]:
     """The columns that a formula reads. Its names are exact, and never patterns."""
-    wanted, visible = parse(formula).columns, [*names.known, *names.made]
+    wanted = parse(formula).columns
     with within("formula"):
         for name in wanted:
-            if name not in visible and not names.open_ended:
-                raise ValueError(f"there is no column {name!r}; {nearest(name, visible)}")
+            if name not in names.visible and not names.open_ended:
+                raise ValueError(f"there is no column {name!r}; {nearest(name, names.visible)}")
         columns = [names.find([name])[0] for name in wanted]
         names.require_numbers(columns)
     return columns

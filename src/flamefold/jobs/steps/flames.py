@@ -26,19 +26,12 @@ def _composition(names: Names, species: list[str] | None, fractions: str | None)
     return columns, labels, fractions or ("mole" if are_by_mole(columns, roles) else None)
 
 
-def _bilger(Y: Any, *arguments: Any, **options: Any) -> Any:
-    try:
-        return combustion.mixture_fraction(Y, *arguments, **options)
-    except ImportError as error:
-        raise ValueError(error) from None
-
-
 def _plan(names: Names, options: Options) -> None:
     """One made-up row tries the mechanism, the streams and the species' names."""
     _, labels, fractions = _composition(names, options["species"], options["fractions"])
     streams = {key: options[key] for key in ("fuel", "oxidizer", "basis")}
     Y = np.full((1, len(labels)), 1 / len(labels))
-    _bilger(Y, labels, options["mechanism"], fractions=fractions, **streams)
+    combustion.mixture_fraction(Y, labels, options["mechanism"], fractions=fractions, **streams)
     names.add([options["name"]])
 
 
@@ -56,7 +49,7 @@ def mixture_fraction(
     """Add Bilger's mixture fraction. Later bins take its stoichiometric value by default."""
     columns, labels, kind = _composition(job.names, species, fractions)
     streams: Options = {"fuel": fuel, "oxidizer": oxidizer, "basis": basis, "fractions": kind}
-    Z, stoichiometric = _bilger(job.rows(columns), labels, mechanism, **streams)
+    Z, stoichiometric = combustion.mixture_fraction(job.rows(columns), labels, mechanism, **streams)
     job.add([name], Z)
     job.attributes["Z_stoich"] = stoichiometric
     message = f"Z_stoich is {stoichiometric:.6g}"

@@ -16,7 +16,7 @@ from flamefold.jobs.job import ALTERED, Job
 from flamefold.jobs.memory import components_bytes, covariance_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Column, Columns, Name, new_name, one_column
-from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
+from flamefold.jobs.registry import Findings, Options, adding, step, work_of_matrices
 from flamefold.jobs.steps.components import most_components
 from flamefold.jobs.steps.sources import sources_of
 from flamefold.reduction import LPCA, PCA, VQPCA, SamplePCA
@@ -169,15 +169,13 @@ def decomposition(job: Job, of: str | None) -> tuple[Any, list[str], Rows | None
     if not kinds:
         raise ValueError(f"of: no earlier step is {of!r}")
     kind = kinds[0]
-    if kind is PCA:
-        return job.latest[kind], job.names.decomposed, None
-    clusters = job.labels(job.names.find(f"@{kind.__name__}")[0])
+    clusters = None if kind is PCA else job.labels(job.names.find(f"@{kind.__name__}")[0])
     return job.latest[kind], job.fitted_columns[kind], clusters
 
 
 @step(
     SamplePCA,
-    plan=lambda names, options: names.add(numbered(most_components(options), options["prefix"])),
+    plan=adding(lambda options: numbered(most_components(options), options["prefix"])),
     needs=components_bytes,
     work=work_of_matrices,
     fit_reads=("sample",),

@@ -112,8 +112,8 @@ def compute_normalized_variance(
     }
 
 
-def _sources_of(job: Job, columns: list[str]) -> list[str] | None:
-    """Each column's source term, known by its name, or None if no column has one."""
+def _recognised_sources(job: Job, columns: list[str]) -> list[str] | None:
+    """Each column's source term, in any usual spelling, or None if no column has one."""
     known = recognise([*filter(job.names.has, job.names.known), *job.names.made]).sources
     if (missing := [column for column in columns if column not in known]) == columns:
         return None
@@ -143,7 +143,7 @@ def rank_manifolds(
     **options: Any,
 ) -> Findings:
     """Rank scalings and numbers of components by the cost of the manifold that they give."""
-    sound, sources = job.sound, sources or _sources_of(job, columns)
+    sound, sources = job.sound, sources or _recognised_sources(job, columns)
     if sources is not None and len(sources) != len(columns):
         raise ValueError(f"sources must name one column for each of the {len(columns)} analysed")
     if sources is None and target_variables is None:

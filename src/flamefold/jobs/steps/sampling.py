@@ -9,11 +9,10 @@ from flamefold._core.options import Count, list_of, one_of, real, text
 from flamefold._core.wording import first_few
 from flamefold._engine import Array, Rows, count_equal, split, warn
 from flamefold.jobs.job import Job
-from flamefold.jobs.names import Names
+from flamefold.jobs.masks import masked
 from flamefold.jobs.options import Columns, Name, by_label, one_column
-from flamefold.jobs.registry import Findings, Options, step
+from flamefold.jobs.registry import Findings, Options, adding, step
 from flamefold.jobs.steps.choosing import label_rows
-from flamefold.jobs.steps.masks import masked, weights_within
 
 #: These methods test on all the rows that they do not train on.
 NO_SECOND_DRAW = ("balanced", "groups")
@@ -22,10 +21,6 @@ METHODS = ("random", "percentage", "number", "manual", *NO_SECOND_DRAW)
 
 def _flag_names(prefix: str) -> list[str]:
     return [f"{prefix}train", f"{prefix}test"]
-
-
-def _plan(names: Names, options: Options) -> None:
-    names.add(_flag_names(options["prefix"]))
 
 
 def _has_its_amount(options: Options) -> None:
@@ -43,7 +38,7 @@ def _has_its_amount(options: Options) -> None:
 @step(
     preprocess.DataSampler,
     preprocess.DataSampler.manual,
-    plan=_plan,
+    plan=adding(lambda options: _flag_names(options["prefix"])),
     agree=_has_its_amount,
     fit_only=True,
 )
@@ -58,7 +53,8 @@ def data_sampler(
 ) -> Findings:
     """Add the flags `train` and `test`. `idx_test` is a column that is true for the test rows."""
     sound = job.sound
-    labels, fixed = sound.data.zeros() if idx is None else sound.labels(idx), None
+    labels = sound.data.zeros() if idx is None else sound.labels(idx)
+    fixed = None
     if options["idx_test"] is not None:
         fixed = split(label_rows(sound, options["idx_test"]), 1)[0][0]
     arguments = [sampling_dictionary, options["sampling_type"]] if method == "manual" else [perc]
@@ -95,7 +91,7 @@ def farthest_point_sample(
     **options: Any,
 ) -> Findings:
     """Flag rows that lie as far apart as possible in some columns, which should be scaled."""
-    allowed = weights_within(job, weights, job.fitting_labels)
+    allowed = job.weights_within(weights, job.fitting_labels)
     most = len(job.data) - (0 if allowed is None else allowed.reduce(count_equal, 0))
     if 0 < most < n_samples:
         warn(f"only {most:,} rows can be sampled, of the {n_samples:,} asked for")

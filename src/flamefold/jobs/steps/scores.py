@@ -17,7 +17,7 @@ from flamefold.jobs.job import Job
 from flamefold.jobs.memory import covariance_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Columns, Name, new_name
-from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
+from flamefold.jobs.registry import Findings, Options, adding, step, work_of_matrices
 from flamefold.jobs.steps.generic import score
 from flamefold.preprocess.kernel_density import MOST_JOINT, multiply_rows
 from flamefold.preprocess.neighbors import densities
@@ -55,12 +55,11 @@ def _outlier_columns(options: Options) -> list[str]:
     return ["mahalanobis" if usual else f"{name}_distance", name]
 
 
-def _plan_outliers(names: Names, options: Options) -> None:
-    names.add(_outlier_columns(options))
-
-
 @step(
-    preprocess.outlier_detection, plan=_plan_outliers, needs=covariance_bytes, work=work_of_matrices
+    preprocess.outlier_detection,
+    plan=adding(_outlier_columns),
+    needs=covariance_bytes,
+    work=work_of_matrices,
 )
 def outlier_detection(
     job: Job,

@@ -3,28 +3,23 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import numpy as np
 import pyarrow as pa
 
 from flamefold import preprocess
 from flamefold._columns.convert import text_array
-from flamefold._engine import Array, Work, namespace
+from flamefold._engine import Work
 from flamefold._summaries.moments import moments
 from flamefold.jobs.data import SPARE
 from flamefold.jobs.job import Job
-from flamefold.jobs.names import Names
 from flamefold.jobs.options import Columns, Name, one_column, some_columns
-from flamefold.jobs.registry import Findings, Options, step
+from flamefold.jobs.registry import Findings, Options, adding, step
+from flamefold.jobs.steps.choosing import label_rows
 from flamefold.preprocess import Reason, Screening
 from flamefold.preprocess.screening.screen import screening_work
 
 
 def _new_names(name: str) -> list[str]:
     return [name, f"{name}_reason"]
-
-
-def _plan(names: Names, options: Options) -> None:
-    names.add(_new_names(options["name"]))
 
 
 def _work(rows: int, options: Options) -> Work:
@@ -34,10 +29,6 @@ def _work(rows: int, options: Options) -> Work:
 def _in_words(batch: pa.RecordBatch, first_row: int) -> list[pa.Array]:
     words = text_array([reason.words for reason in Reason])
     return [pa.DictionaryArray.from_arrays(batch.column(0), words)]
-
-
-def _as_labels(reasons: Array, out: Array) -> None:
-    out[...] = -namespace(reasons).astype(reasons != 0, out.dtype)
 
 
 def _message(found: Screening, rows: int) -> str:
@@ -57,7 +48,7 @@ def _ranges(job: Job, columns: Sequence[str]) -> dict[str, Any]:
     return {key: getattr(summary, key) for key in keys}
 
 
-@step(name="screen", plan=_plan, work=_work)
+@step(plan=adding(lambda options: _new_names(options["name"])), work=_work)
 def screen(
     job: Job,
     columns: Columns,
@@ -82,11 +73,11 @@ def screen(
         )
 
     flag_name, reason_name = _new_names(name)
-    job.add([flag_name], found.outlier)
-    reasons = job.held(found.reason).column(0)
-    job.data.add([SPARE], reasons.data[:, None])
+    [flags] = job.add([flag_name], found.outlier)
+    job.data.add([SPARE], found.reason[:, None])
     job.data.extend(_in_words, [SPARE], job.names.add([reason_name]))
-    job.set_unsound(reasons.map(_as_labels, dtype=np.int8))
+    if flagged:
+        job.set_unsound(label_rows(job, flags, keep=False))
     job.limits |= {columns[place]: limit for place, limit in found._overflowing().items()}
     job.view.temperature = temperature
     worst: list[dict[str, Any]] = [

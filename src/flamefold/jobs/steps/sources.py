@@ -14,7 +14,6 @@ from flamefold.jobs.job import Job
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Name, one_column, some_columns
 from flamefold.jobs.registry import Findings, Options, step
-from flamefold.jobs.steps.masks import weights_within
 from flamefold.reduction import PCA
 
 ColumnOrNumber = Annotated[str | float | None, either(str, text, real(0, strict=True))]
@@ -56,10 +55,7 @@ def _third_variable(names: Names, options: Options) -> tuple[str, str | float]:
 def _from_cantera(names: Names, columns: list[str], T: Any, Y: Any, **options: Any) -> Any:
     bare = list(map(names.bare, columns[1:]))
     species = recognise([names.bare(columns[0]), *bare]).species
-    try:
-        return combustion.source_terms(T, Y, [species.get(name, name) for name in bare], **options)
-    except ImportError as error:
-        raise ValueError(error) from None
+    return combustion.source_terms(T, Y, [species.get(name, name) for name in bare], **options)
 
 
 def _plan(names: Names, options: Options) -> None:
@@ -84,7 +80,7 @@ def _not_both(options: Options) -> None:
         raise ValueError("give the option density or pressure, and not both")
 
 
-@step(name="source_terms", plan=_plan, agree=_not_both)
+@step(plan=_plan, agree=_not_both)
 def source_terms(
     job: Job,
     mechanism: Annotated[str | None, text] = None,
@@ -109,7 +105,7 @@ def source_terms(
         )
     given = {key: job.vector(third) if isinstance(third, str) else third}
     T, Y = job.vector(columns[0]), job.rows(columns[1:])
-    wanted = weights_within(job, weights, job.sound_labels)
+    wanted = job.weights_within(weights, job.sound_labels)
     found = _from_cantera(job.names, columns, T, Y, mechanism=mechanism, weights=wanted, **given)
     job.add(job.names.prefixed(prefix, columns), found)
     state = f"the {key} {third} in" if isinstance(third, str) else f"a {key} of {third:g}"
@@ -127,7 +123,7 @@ def _lineage(names: Names, column: str) -> list[str]:
 def _plan_projection(names: Names, options: Options) -> None:
     states = [each for column in names.decomposed for each in _lineage(names, column)[::-1]]
     wanted = names.prefixed(options["source_prefix"], states)
-    if not {*wanted} & {*names.known, *names.made}:  # Those without one may yet be set aside.
+    if not {*wanted} & {*names.visible}:  # Those without one may yet be set aside.
         raise ValueError(f"source_prefix: there is no source term such as {wanted[0]!r}")
     names.add(names.prefixed(options["source_prefix"], names.find("@PCA")))
 
@@ -135,7 +131,7 @@ def _plan_projection(names: Names, options: Options) -> None:
 def _source_and_scale(job: Job, column: str, prefix: str) -> tuple[str, float]:
     """A column's source term is another column divided by the scales that the state was given."""
     names, scale = job.names, 1.0
-    while prefix + names.bare(column) not in {*names.known, *names.made} and column in job.scalings:
+    while prefix + names.bare(column) not in names.visible and column in job.scalings:
         scale, column = scale * job.scalings[column].scale, job.scalings[column].of
     return prefix + names.bare(column), scale
 
@@ -163,7 +159,7 @@ def project_sources(job: Job, source_prefix: Name = "S_") -> Findings | None:
     names = job.names
     if (terms := sources_of(job, names.decomposed, source_prefix)) is None:
         return {"message": "left out, since these rows have no source terms", "left_out": True}
-    names.find(list(map(names.bare, terms.names or ())))  # This records that the step needs them.
+    names.note_read(terms.names or ())
     scores = job.latest[PCA].transform(terms, nocenter=True)
     job.add(names.prefixed(source_prefix, names.find("@PCA")), scores)
     return None

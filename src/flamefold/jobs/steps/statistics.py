@@ -10,11 +10,11 @@ from flamefold import io, preprocess
 from flamefold._core.options import either, integer, list_of, real, whole
 from flamefold._engine import Array
 from flamefold.jobs.job import Job
+from flamefold.jobs.masks import masked
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import MOST_BINS, Columns, new_name
 from flamefold.jobs.registry import Findings, Options, step
 from flamefold.jobs.steps.generic import describe
-from flamefold.jobs.steps.masks import masked
 
 STATISTICS = ("mean", "standard_deviation", "minimum", "maximum")
 BinCounts = Annotated[

@@ -13,13 +13,14 @@ from flamefold._summaries.chosen import chosen_pieces
 from flamefold._summaries.draws import as_seed
 from flamefold._summaries.labels import consecutive, relabel
 from flamefold.jobs.job import Job
+from flamefold.jobs.masks import having, masked
 from flamefold.jobs.options import Columns, one_column
-from flamefold.jobs.registry import Findings, Options, step
+from flamefold.jobs.registry import Findings, Options, adding, step
 from flamefold.jobs.steps.choosing import label_rows
-from flamefold.jobs.steps.masks import masked
 from flamefold.preprocess.quotas import deal_groups
 
 SETS = ("train", "validation", "test")
+SIZES = "{train:,} training, {validation:,} validation and {test:,} test rows"
 RUNS = 20  # Rows that have no groups are cut into so many runs.
 MOST_NAMED = 1000  # groups that the summary lists
 #: What these fit before a split would have seen the held-out rows.
@@ -35,10 +36,6 @@ Percentage = Annotated[float, real(0, 100)]
 def _label_runs(zeros: Array, out: Array, first_row: int, rows: int) -> None:
     numbers = namespace(zeros).arange(first_row, first_row + zeros.shape[0], device=zeros.device)
     out[...] = numbers * min(RUNS, rows) // rows
-
-
-def _equals(labels: Array, out: Array, label: int) -> None:
-    out[...] = labels == label
 
 
 def _leave_room_to_train(options: Options) -> None:
@@ -67,7 +64,7 @@ def _groups(job: Job, column: str | None, fewest: int) -> tuple[Rows, list[objec
 
 
 @step(
-    plan=lambda names, options: names.add(SETS),
+    plan=adding(lambda options: SETS),
     agree=_leave_room_to_train,
     on_numbers=False,
     before=FITS,
@@ -88,17 +85,15 @@ def split(
     dealt = deal_groups(sizes, percentages, as_seed(random_seed))
     sets = relabel(labels, np.arange(-1, len(levels)), np.append(-1, dealt))
     for label, name in enumerate(SETS):
-        job.add([name], sets.map(_equals, label, dtype=bool))
+        job.add([name], having(sets, label))
     job.fit_on(label_rows(job, job.names.made["train"]))
     counts = {name: int(sizes[dealt == label].sum()) for label, name in enumerate(SETS)}
     members = {
         name: [levels[group] for group in np.flatnonzero(dealt == label)[:MOST_NAMED]]
         for label, name in enumerate(SETS)
     }
-    message = "{train:,} training, {validation:,} validation and {test:,} test rows".format(
-        **counts
-    )
-    return {"message": f"{message}, from {len(levels):,} {what}", **counts, "groups": members}
+    message = f"{SIZES.format(**counts)}, from {len(levels):,} {what}"
+    return {"message": message, **counts, "groups": members}
 
 
 def _write_matrix(path: Path, rows: Rows, flags: Rows, count: int, dtype: np.dtype) -> None:
@@ -140,6 +135,6 @@ def export(
     scalings = {c: job.scalings[c]._asdict() for c in (*inputs, *targets) if c in job.scalings}
     content = {"inputs": inputs, "targets": targets, "rows": counts, "scalings": scalings}
     (path / "names.json").write_text(json.dumps(content, indent=2) + "\n")
-    sizes = "{train:,} training, {validation:,} validation and {test:,} test rows".format(**counts)
+    sizes = SIZES.format(**counts)
     message = f"{sizes} in {path.name}/, from {first_few(inputs, 4)} to {first_few(targets, 4)}"
     return {"message": message, "folder": path.name, "sample": sample, **content}
