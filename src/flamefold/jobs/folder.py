@@ -23,6 +23,8 @@ from typing import Any
 
 import psutil
 
+from flamefold._core.threads import in_parallel
+
 SUMMARY, PARTIAL = "summary.json", ".flamefold-partial"
 NEW, OLD, OWNER = "new", "old", "owner"  # in a hidden folder
 
@@ -66,9 +68,8 @@ class Folder:
             text.write("\n")
         earlier = self.check()
         if earlier:  # The new files must be on the disk before those go.
-            for part in (part for file in (*files, draft) for part in _contents(file)):
-                with part.open("rb+") as stream:
-                    os.fsync(stream.fileno())
+            parts = [part for file in (*files, draft) for part in _contents(file)]
+            list(in_parallel(_flush, parts))
         draft.rename(self.new / SUMMARY)
         _move(reversed(earlier), self.path, self._old)
         _move([*summary["files"], SUMMARY], self.new, self.path)
@@ -83,6 +84,11 @@ class Folder:
                 with suppress(FileNotFoundError):  # Its job has just ended, or has taken this one.
                     other.rename(self.work / other.name)
                 _tidy(self.work / other.name, self.path)
+
+
+def _flush(file: Path) -> None:
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
 
 def _hidden_folders(path: Path) -> list[Path]:
