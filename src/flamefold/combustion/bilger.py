@@ -126,7 +126,8 @@ def mixture_fraction(
         >>> Z.round(3), round(Z_stoich, 4)
         (array([1. , 0.5]), 0.0285)
     """
-    by_mass, gas = basis == "mass", _gas(mechanism)
+    by_mass = basis == "mass"
+    gas = _gas(mechanism)
     if isinstance(species, str):
         raise ValueError("species must be a list of names, one for each column of Y.")
     rows = as_rows(Y, "Y", width=None if species is None else len(species))

@@ -141,7 +141,8 @@ def reconstruction_quality(
     if not isinstance(pca, PCA | LPCA | VQPCA):
         raise ValueError(f"pca must be a flamefold.PCA, LPCA or VQPCA, not a {type(pca).__name__}.")
     center = pca._center if isinstance(pca, PCA) else pca._mean
-    rows, members = as_new_rows(X, pca.n_variables, pca.variable_names, center), None
+    rows = as_new_rows(X, pca.n_variables, pca.variable_names, center)
+    members = None
     if not (most := pca.L.shape[0] if isinstance(pca, PCA) else pca.n_components):
         raise ValueError("pca has no components to rebuild the rows from.")
     most = most if max_components is None else integer("max_components", max_components, 1, most)

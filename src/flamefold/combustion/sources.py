@@ -61,7 +61,8 @@ class _Chemistry:
 
     def sources(self, Y: np.ndarray, T: np.ndarray, third: Any, weights: Any) -> np.ndarray:
         """`third` is the pressure or the density, for each row or for all."""
-        gas, found = self.gas(), np.zeros((len(Y), 1 + len(self.places)))
+        gas = self.gas()
+        found = np.zeros((len(Y), 1 + len(self.places)))
         states = np.column_stack([T, np.broadcast_to(third, len(Y))])
         wanted = np.arange(len(Y)) if weights is None else np.flatnonzero(weights)
         for start in range(0, len(wanted), TILE_ROWS):
@@ -191,13 +192,15 @@ def source_terms(
         raise ValueError("Give either density or pressure, and not both.")
     if isinstance(species, str):
         raise ValueError("species must be a list of names, one for each column of Y.")
-    cantera, rows = import_cantera("source_terms"), as_rows(Y, "Y", width=len(species))
+    cantera = import_cantera("source_terms")
+    rows = as_rows(Y, "Y", width=len(species))
     if not isinstance(gas := mechanism, cantera.Solution):
         gas = load(cantera.Solution, mechanism, transport_model=None)
     if not gas.n_reactions:
         raise ValueError("mechanism has no reactions.")
     factors = [gas.multiplier(reaction) for reaction in range(gas.n_reactions)]
-    places, setter = places_of(gas, species, rows.names), "TP" if density is None else "TD"
+    places = places_of(gas, species, rows.names)
+    setter = "TP" if density is None else "TD"
     chemistry = _Chemistry(gas.write_yaml(precision=17), factors, places, setter)
 
     weights = as_weights(weights, rows)
@@ -214,7 +217,8 @@ def source_terms(
     else:
         third = number(name, third, 0, strict=True)
     temperature = _positive(T, "T", len(rows), weights)
-    given, work = [rows, temperature, third, weights], gas.n_reactions + ROW_WORK
+    given = [rows, temperature, third, weights]
+    work = gas.n_reactions + ROW_WORK
     processes = min(settings.threads(), len(rows) * work // PROCESS_WORK)
     try:
         if processes > 1 and not cluster_for(*given):

@@ -71,7 +71,8 @@ class CardData(LocalData):
         if devices.gpu.holds(choice) and settings.backend() != "cpu":
             kept = [devices.gpu.xp.take(matrix, choice, axis=0) for matrix in self._matrices]
         super().restrict(choice)
-        self._matrices, self._places = kept, dict(self._places) if kept else {}
+        self._matrices = kept
+        self._places = dict(self._places) if kept else {}
 
 
 def _some_columns(matrix: Array, places: list[int]) -> Array:

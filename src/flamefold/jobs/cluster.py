@@ -92,7 +92,8 @@ def distribute(client: Any, table: io.Table, is_as_read: bool, work: Path) -> Da
         io.write(table, work / "input.parquet")
         shared = io.read(work / "input.parquet", scratch=work)
     workers = client.run(_resources).values()
-    size, threads = 8 * len(table.names) * len(table), sum(threads for threads, _ in workers)
+    size = 8 * len(table.names) * len(table)
+    threads = sum(threads for threads, _ in workers)
     rooms = [limit // threads // PARTS_IN_MEMORY for threads, limit in workers if limit]
     rounds = math.ceil(size / min([LARGEST_PART, *rooms]) / threads)  # the same for every thread
     parts = min(rounds * threads, math.ceil(size / SMALLEST_PART), len(table))

@@ -96,7 +96,8 @@ class ClusterData(Data):
     def __init__(self, source: io.Table, shared: io.Table, parts: int, workers: int) -> None:
         """`shared` has the same rows as `source`, in files that any worker can read in parts."""
         super().__init__(source)
-        self.workers, self._shared = workers, pickle.dumps(shared)
+        self.workers = workers
+        self._shared = pickle.dumps(shared)
         self._parts = [_Part(a, b, b - a) for a, b in even_spans(len(source), parts)]
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.

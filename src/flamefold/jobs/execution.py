@@ -50,7 +50,8 @@ class Execution:
         seed = recipe.seed if request.seed is None else integer("--seed", request.seed, 0)
         self.seed = secrets.randbits(32) if seed is None else seed
         stages = len(recipe.calls) + (3 if request.cluster else 2)
-        self.progress, self._stack = choose_progress(request.progress, stages), ExitStack()
+        self.progress = choose_progress(request.progress, stages)
+        self._stack = ExitStack()
 
     def run(self) -> Summary:
         with self._stack:

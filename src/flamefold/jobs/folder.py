@@ -114,7 +114,8 @@ def output_folder(path: Path, names: Collection[str], overwrite: bool) -> Iterat
     """Take the folder for one job, which will write files of these names."""
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path}: is a file, but -o must name a folder")
-    folder, is_new = Folder(path, names, overwrite), not path.exists()
+    folder = Folder(path, names, overwrite)
+    is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if _is_in_use(path, stack):

@@ -31,10 +31,9 @@ def with_dependants_marked(recipe: Recipe, names: Names, states: Sequence[State]
             or (bool(needed) and needed[-1].fit_only)
             or (analysed_differs and use.read_analysed)
         )
-        calls.append(
-            call._replace(fit_only=call.fit_only or (depends and not call.step.only_drops))
-        )
-        if calls[-1].fit_only:
+        fit_only = call.fit_only or (depends and not call.step.only_drops)
+        calls.append(call._replace(fit_only=fit_only))
+        if fit_only:
             withheld.update(use.made)
             analysed_differs |= use.changed_analysed
     return replace(recipe, calls=calls)

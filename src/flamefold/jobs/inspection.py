@@ -68,9 +68,11 @@ def inspect(inputs: Any, **reading: Any) -> list[Description]:
     batches = map_batches(table, lambda batch: list(map(_survey, batch.columns)))
     described, analysed, roles = [], set(table.analysed), table.roles
     for field, *surveys in zip(table.schema, *batches, strict=True):
-        ends, count = [end for s in surveys for end in s.ends], sum(s.present for s in surveys)
+        ends = [end for s in surveys for end in s.ends]
+        count = sum(s.present for s in surveys)
         low, high, mean = min(ends, default=None), max(ends, default=None), None
-        constant, type = bool(ends) and low == high, str(value_type(field.type))
+        constant = bool(ends) and low == high
+        type = str(value_type(field.type))
         if is_numeric(field.type) and low is not None and high is not None:
             mean = float(np.clip(sum(s.present / count * s.mean for s in surveys), low, high))
             with np.errstate(all="ignore"):

@@ -153,7 +153,8 @@ class Job:
         if subset.choice is None:
             subset.choice = self.data.choose(self._own_labels(subset.column))
         view = copy(self)
-        view.data, view._subset = self.data.only(subset.choice), subset
+        view.data = self.data.only(subset.choice)
+        view._subset = subset
         if not len(view.data):
             kind = "sound" if subset is self._sound else "sound training"
             raise NoRowsLeft(f"it needs {kind} rows, and an earlier step has dropped them all")

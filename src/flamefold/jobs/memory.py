@@ -43,7 +43,8 @@ def _slurm_limits() -> list[int]:
 
 def default_memory(root: Path = Path("/")) -> int:
     """A share of the least that the machine, Slurm and any cgroup around this one allow."""
-    limits, groups = [psutil.virtual_memory().total, *_slurm_limits()], root / "proc/self/cgroup"
+    limits = [psutil.virtual_memory().total, *_slurm_limits()]
+    groups = root / "proc/self/cgroup"
     for line in groups.read_text().splitlines() if groups.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):

@@ -108,7 +108,8 @@ class Step:
     @cached_property
     def options(self) -> dict[str, Option]:
         """An option of the step's own that has no default takes the library's."""
-        own, options = options_of(self.run, {}), {}
+        own = options_of(self.run, {})
+        options = {}
         if "columns" in own:
             options["columns"] = Option(some_columns, None)
         for call in self.library_calls():

@@ -31,9 +31,11 @@ def pca(job: Job, columns: Columns, prefix: Name = "PC", **options: Any) -> Find
         warn(f"the data has only {most} of the {wanted} components asked for")
         options["n_components"] = most
     fitted = job.fit(PCA, columns, options, crossed=True)
-    scores, kept = fitted.transform(job.rows(columns)), fitted.n_components
+    scores = fitted.transform(job.rows(columns))
+    kept = fitted.n_components
     added = job.add(numbered(kept, prefix), scores)
-    job.names.decomposed, job.view.axes = columns, [*added, *columns][:2]
+    job.names.decomposed = columns
+    job.view.axes = [*added, *columns][:2]
     shares = fitted.L[:kept]
     message = f"{shares.sum():.1%} of the variance is in {kept} {plural('component', kept)}"
     if 1 < kept <= 10:

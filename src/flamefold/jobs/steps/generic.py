@@ -46,7 +46,8 @@ def score(
 
     @step(kind, **traits)
     def run(job: Job, columns: Columns, name: Name = column, **options: Any) -> Findings:
-        fitted, rows = job.fit(kind, columns, options, crossed=crossed), job.rows(columns)
+        fitted = job.fit(kind, columns, options, crossed=crossed)
+        rows = job.rows(columns)
         job.add([name], fitted.score(replace(rows, dtype=dtype or rows.dtype)))
         return fitted._findings()
 

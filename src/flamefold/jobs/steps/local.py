@@ -54,10 +54,12 @@ def _add_columns(
     job: Job, fitted: LocalModel, columns: list[str], places: Rows, naming: Naming
 ) -> Findings:
     """Add each row's cluster, which is given as its place among the fitted ones, and its scores."""
-    places, every_place = job.held(places), np.arange(fitted.n_clusters)
+    places = job.held(places)
+    every_place = np.arange(fitted.n_clusters)
     labels = job.held(relabel(places, every_place, fitted._labels))
     job.add([naming.name], labels)
-    names, scores = numbered(fitted.n_components, naming.prefix), np.empty((len(labels), 0))
+    names = numbered(fitted.n_components, naming.prefix)
+    scores = np.empty((len(labels), 0))
     if names:
         scores = job.held(fitted.transform(job.rows(columns), labels)).data
         job.add(names, scores)
@@ -131,7 +133,8 @@ def _places(job: Job, fitted: LPCA, columns: list[str], idx: str, levels: list[A
     """A row whose label was not fitted, such as one outside all bins, gets the nearest cluster."""
     if len(levels) != fitted.n_clusters:
         raise ValueError(f"the model {ALTERED}")
-    labels, known = job.labels(idx), {str(level): place for place, level in enumerate(levels)}
+    labels = job.labels(idx)
+    known = {str(level): place for place, level in enumerate(levels)}
     new = np.array([known.get(str(level), -1) for level in job.levels(idx)])
     places = relabel(labels, label_counts(labels).values, new)
     if new.min() >= 0:
@@ -150,7 +153,8 @@ def lpca(
     **options: Any,
 ) -> Findings:
     """Add each row's scores on the principal components of its cluster in the column `idx`."""
-    fitted, idx = job.fit(LPCA, columns, options), options["idx"]
+    fitted = job.fit(LPCA, columns, options)
+    idx = options["idx"]
     levels = job.fit_with(Levels, [idx], lambda: Levels(job.fitting.levels(idx))).levels
     naming = Naming(name, prefix, source_prefix, reconstructed_prefix)
     found = _add_columns(job, fitted, columns, _places(job, fitted, columns, idx, levels), naming)

@@ -143,14 +143,16 @@ def rank_manifolds(
     **options: Any,
 ) -> Findings:
     """Rank scalings and numbers of components by the cost of the manifold that they give."""
-    sound, sources = job.sound, sources or _recognised_sources(job, columns)
+    sound = job.sound
+    sources = sources or _recognised_sources(job, columns)
     if sources is not None and len(sources) != len(columns):
         raise ValueError(f"sources must name one column for each of the {len(columns)} analysed")
     if sources is None and target_variables is None:
         warn("there are no source terms, so the manifolds are judged by the state itself")
-    given = [None if names is None else sound.rows(names) for names in (sources, target_variables)]
+    terms = None if sources is None else sound.rows(sources)
+    targets = None if target_variables is None else sound.rows(target_variables)
     bandwidths = None if bandwidth_values is None else np.array(bandwidth_values)
-    search = search_for_ranking(sound.rows(columns), given[0], given[1], bandwidths, **options)
+    search = search_for_ranking(sound.rows(columns), terms, targets, bandwidths, **options)
     best, *_ = ranking = ranked(search, scalings, dimensions, job.advance)
     x, y = search.judge.manifold(
         Candidate(best.scaling, tuple(range(len(columns))), best.n_components)

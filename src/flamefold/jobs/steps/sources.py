@@ -115,9 +115,8 @@ def source_terms(
 
 def _lineage(names: Names, column: str) -> list[str]:
     """A column, the one that it was transformed from, and so on."""
-    return (
-        [column, *_lineage(names, names.origins[column])] if column in names.origins else [column]
-    )
+    origin = names.origins.get(column)
+    return [column] if origin is None else [column, *_lineage(names, origin)]
 
 
 def _plan_projection(names: Names, options: Options) -> None:

@@ -1,4 +1,4 @@
-"""Fitting a table transformation on a job's data, and applying it a batch at a time."""
+"""Applying a table transformation to a job's data, a batch at a time."""
 
 from typing import Any
 
@@ -6,14 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._columns.convert import to_arrow, to_numpy
-from flamefold.jobs.data import Data, by_name
-
-
-def fitting_frame(data: Data, columns: dict[str, str], with_levels: bool) -> Any:
-    """Some of the data as a frame to fit on, under the names that the recipe knows."""
-    from flamefold.tables._frames.batched import BatchedFrame  # which imports scikit-learn
-
-    return BatchedFrame(data, columns, here=with_levels)
+from flamefold.jobs.data import by_name
 
 
 def _gaps_and_sizes(batch: pa.RecordBatch, first_row: int) -> list[tuple[bool, bool]]:

@@ -20,7 +20,7 @@ from flamefold.jobs.names import Names
 from flamefold.jobs.options import Columns
 from flamefold.jobs.registry import STEPS, Findings, Options, Step
 from flamefold.jobs.steps.components import most_components
-from flamefold.jobs.steps.table_batches import fitting_frame, made_columns, result_schema
+from flamefold.jobs.steps.table_batches import made_columns, result_schema
 
 #: Each one's prefix for the columns that it changes without renaming them.
 PREFIXES = {
@@ -101,16 +101,18 @@ def _content(type: pa.DataType) -> str | None:
 def _transform(
     kind: str, job: Job, columns: Columns, prefix: Annotated[str, text], **options: Any
 ) -> Findings | None:
+    from flamefold.tables._frames.batched import BatchedFrame
+
     names = job.names
     if len(known := {names.bare(column): column for column in columns}) < len(columns):
         raise ValueError(
             "a new column has the name of one of the input's; choose one with `columns`"
         )
-    table = fitting_frame(job.data, known, "target" in options)
+    table = BatchedFrame(job.data, known, here="target" in options)
     held = {name: _content(job.data.types[column]) for name, column in known.items()}
 
     def fit() -> TableFit:
-        fitting = fitting_frame(job.fitting.data, known, "target" in options)
+        fitting = BatchedFrame(job.fitting.data, known, here="target" in options)
         return TableFit(_class(kind)(**options).fit(fitting), held)
 
     saved = job.fit_with(TableFit, columns, fit)

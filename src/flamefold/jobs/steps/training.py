@@ -121,7 +121,8 @@ def export(
 ) -> Findings:
     """Write each set's `inputs` and `targets` as `.npy`. The latest sample is the training set."""
     path.mkdir()
-    sample, counts = sample or job.view.sample, {}
+    sample = sample or job.view.sample
+    counts = {}
     for name in SETS:
         flags = masked(job.vector(job.names.made[name]), job.sound_labels)
         if name == "train" and sample is not None:
