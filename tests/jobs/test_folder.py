@@ -174,15 +174,15 @@ def test_a_signal_while_writing(source, out, name):
 
 @posix
 @pytest.mark.parametrize("format", io.FORMATS)
-def test_a_full_disk(source, out, command, format):
+@pytest.mark.parametrize("parts", [[], ["--parts"]], ids=["one file", "parts"])
+def test_a_full_disk(source, out, command, format, parts):
     import resource
 
     before, limits = content(out), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
     try:
-        status, _, errors = command(
-            "run", source, "-qo", out, "--overwrite", "--recipe", "quick.toml", "--format", format
-        )
+        options = "--overwrite", "--recipe", "quick.toml", "--format", format, *parts
+        status, _, errors = command("run", source, "-qo", out, *options)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (status, errors.count("\n")) == (1, 1)

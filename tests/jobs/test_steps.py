@@ -392,3 +392,16 @@ def test_a_model_refuses_numbers_where_it_saw_text(job, gaps, step):
         ValueError, match="'fuel' holds numbers, but the model was fitted with text"
     ):
         job(model=fitted, on=io.read(gaps).with_columns({"fuel": np.arange(5)}))
+
+
+def test_batches_on_threads_give_the_same_columns_and_notes(job, monkeypatch):
+    monkeypatch.setattr("flamefold.jobs.data.BATCH_VALUES", 1)
+    rows = np.arange(9000)
+    table = io.Table.from_columns({"T": np.where(rows % 7, rows, np.nan), "fuel": ["H2"] * 9000})
+    fill = {"do": "ReplaceMissing", "columns": "T", "numerical": "distribution"}
+    fitted = job(fill, {"do": "Binarize", "columns": "fuel"}, on=table, seed=1)
+    later = table.with_columns({"fuel": np.where(np.sqrt(rows) % 1, "H2", "NH3")})
+    with pytest.warns(UserWarning, match="did not see"):
+        alone, shared = (job(model=fitted, on=later, threads=count) for count in (1, 5))
+    assert shared.table.drop("T").batch().equals(alone.table.drop("T").batch())
+    assert shared.summary["notes"] == alone.summary["notes"]

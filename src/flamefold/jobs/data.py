@@ -46,7 +46,8 @@ def over_batches(
     def on_batch(start: int) -> T:
         return function(table.batch(start, start + step, columns), first_row + start)
 
-    return in_parallel(on_batch, range(0, len(table), step))
+    each = map if settings.backend() == "gpu" else in_parallel  # One thread drives the card.
+    return each(on_batch, range(0, len(table), step))
 
 
 def extension(
