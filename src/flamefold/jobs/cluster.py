@@ -54,7 +54,10 @@ def connected(
         if not isinstance(client, distributed.Client):
             file = None if scheduler_file is None else str(scheduler_file)
             client = stack.enter_context(distributed.Client(scheduler, scheduler_file=file))
-        stack.enter_context(dask.config.set(scheduler=client.get))
+        # What a step has fitted may be large, and still belongs in the graph: unlike scattered
+        # data, it then survives the loss of a worker.
+        any_size = {"distributed.admin.large-graph-warning-threshold": "1PB"}
+        stack.enter_context(dask.config.set(any_size, scheduler=client.get))
         stack.enter_context(client.as_current())
         client.wait_for_workers(1)
         if workers is not None:
@@ -89,7 +92,8 @@ def distribute(client: Any, table: io.Table, is_as_read: bool, work: Path) -> Da
         io.write(table, work / "input.parquet")
         shared = io.read(work / "input.parquet", scratch=work)
     workers = client.run(_resources).values()
-    size, threads = 8 * len(table.names) * len(table), sum(threads for threads, _ in workers)
+    size = 8 * len(table.names) * len(table)
+    threads = sum(threads for threads, _ in workers)
     rooms = [limit // threads // PARTS_IN_MEMORY for threads, limit in workers if limit]
     rounds = math.ceil(size / min([LARGEST_PART, *rooms]) / threads)  # the same for every thread
     parts = min(rounds * threads, math.ceil(size / SMALLEST_PART), len(table))

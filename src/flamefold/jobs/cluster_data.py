@@ -22,10 +22,18 @@ from flamefold import io
 from flamefold._engine import Array, Rows
 from flamefold._engine.cluster import Delayed, in_row_chunks, joined, task
 from flamefold._engine.graphs import delayed_chunks
-from flamefold.jobs.data import Data, OnBatch, T, by_name, extension, over_batches
+from flamefold.jobs.data import (
+    Data,
+    OnBatch,
+    T,
+    by_name,
+    even_spans,
+    extension,
+    over_batches,
+    part_files,
+)
 from flamefold.jobs.listener import Listener
 from flamefold.jobs.progress import Advance
-from flamefold.preprocess.columns import take_columns
 
 
 @dataclass(frozen=True)
@@ -88,12 +96,12 @@ class ClusterData(Data):
     def __init__(self, source: io.Table, shared: io.Table, parts: int, workers: int) -> None:
         """`shared` has the same rows as `source`, in files that any worker can read in parts."""
         super().__init__(source)
-        self.workers, self._shared = workers, pickle.dumps(shared)
-        borders = np.linspace(0, len(source), parts + 1).astype(int).tolist()
-        self._parts = [_Part(a, b, b - a) for a, b in itertools.pairwise(borders)]
+        self.workers = workers
+        self._shared = pickle.dumps(shared)
+        self._parts = [_Part(a, b, b - a) for a, b in even_spans(len(source), parts)]
         self._layers: list[pa.Schema] = []
         #: The matrices that steps added. Workers drop an array's chunks when it is gone.
-        self._held: dict[tuple[str, ...], Array] = {}
+        self._held: list[Array] = []
         self._started: list[Array] = []  # by the current step, which need not wait for them
 
     def __len__(self) -> int:
@@ -144,12 +152,6 @@ class ClusterData(Data):
 
     def matrix(self, columns: Sequence[str]) -> Array:
         dtype = self._empty(columns).matrix(columns).dtype
-        for names, held in self._held.items():
-            if {*columns} <= {*names} and len(held) == len(self):
-                places = [names.index(column) for column in columns]
-                if tuple(columns) != names:
-                    held = take_columns(Rows(held, held.dtype), np.array(places)).data
-                return held.astype(dtype)
         pieces = self._tasks(lambda table, _: np.asarray(table.matrix(columns)[:], dtype), columns)
         return self._joined(pieces, (len(columns),), dtype)
 
@@ -183,8 +185,8 @@ class ClusterData(Data):
         return started
 
     def add(self, new: Sequence[str], matrix: Array) -> None:
-        held = self._held[tuple(new)] = self.hold(in_row_chunks(matrix, self._lengths))
-        pieces = delayed_chunks(held)
+        self._held.append(self.hold(in_row_chunks(matrix, self._lengths)))
+        pieces = delayed_chunks(self._held[-1])
         self._add_layer(pa.schema(dict.fromkeys(new, pa.from_numpy_dtype(matrix.dtype))), pieces)
 
     def extend(
@@ -207,16 +209,14 @@ class ClusterData(Data):
         self._parts = [replace(part, length=length) for part, length in lengths if length]
 
     def write(
-        self, columns: Sequence[str], analysed: Sequence[str], path: Path, advance: Advance
+        self, columns: list[str], analysed: list[str], path: Path, in_parts: bool, advance: Advance
     ) -> None:
         def save(file: Path, table: io.Table, first_row: int) -> None:
             table = replace(table, attributes=attributes).keep(columns)
             io.write(table.with_analysed(analysed), file)
 
-        attributes, digits = self.source.attributes, max(len(str(len(self._parts))), 5)
-        path.mkdir()
-        files = (path.absolute() / f"part-{i:0{digits}}{path.suffix}" for i in itertools.count())
-        writes = zip(files, self._numbered_parts(), strict=False)
+        attributes = self.source.attributes
+        writes = zip(part_files(path, len(self._parts)), self._numbered_parts(), strict=True)
         _persist_and_wait(
             [self._task(partial(save, f), columns, *placed) for f, placed in writes], advance
         )

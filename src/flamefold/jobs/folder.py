@@ -23,6 +23,8 @@ from typing import Any
 
 import psutil
 
+from flamefold._core.threads import in_parallel
+
 SUMMARY, PARTIAL = "summary.json", ".flamefold-partial"
 NEW, OLD, OWNER = "new", "old", "owner"  # in a hidden folder
 
@@ -66,9 +68,8 @@ class Folder:
             text.write("\n")
         earlier = self.check()
         if earlier:  # The new files must be on the disk before those go.
-            for part in (part for file in (*files, draft) for part in _contents(file)):
-                with part.open("rb+") as stream:
-                    os.fsync(stream.fileno())
+            parts = [part for file in (*files, draft) for part in _contents(file)]
+            list(in_parallel(_flush, parts))
         draft.rename(self.new / SUMMARY)
         _move(reversed(earlier), self.path, self._old)
         _move([*summary["files"], SUMMARY], self.new, self.path)
@@ -83,6 +84,11 @@ class Folder:
                 with suppress(FileNotFoundError):  # Its job has just ended, or has taken this one.
                     other.rename(self.work / other.name)
                 _tidy(self.work / other.name, self.path)
+
+
+def _flush(file: Path) -> None:
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
 
 def _hidden_folders(path: Path) -> list[Path]:
@@ -108,7 +114,8 @@ def output_folder(path: Path, names: Collection[str], overwrite: bool) -> Iterat
     """Take the folder for one job, which will write files of these names."""
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path}: is a file, but -o must name a folder")
-    folder, is_new = Folder(path, names, overwrite), not path.exists()
+    folder = Folder(path, names, overwrite)
+    is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if _is_in_use(path, stack):

@@ -16,7 +16,7 @@ from flamefold.jobs.job import ALTERED, Job
 from flamefold.jobs.memory import components_bytes, covariance_bytes
 from flamefold.jobs.names import Names
 from flamefold.jobs.options import Column, Columns, Name, new_name, one_column
-from flamefold.jobs.registry import Findings, Options, step, work_of_matrices
+from flamefold.jobs.registry import Findings, Options, adding, step, work_of_matrices
 from flamefold.jobs.steps.components import most_components
 from flamefold.jobs.steps.sources import sources_of
 from flamefold.reduction import LPCA, PCA, VQPCA, SamplePCA
@@ -54,10 +54,12 @@ def _add_columns(
     job: Job, fitted: LocalModel, columns: list[str], places: Rows, naming: Naming
 ) -> Findings:
     """Add each row's cluster, which is given as its place among the fitted ones, and its scores."""
-    places, every_place = job.held(places), np.arange(fitted.n_clusters)
+    places = job.held(places)
+    every_place = np.arange(fitted.n_clusters)
     labels = job.held(relabel(places, every_place, fitted._labels))
     job.add([naming.name], labels)
-    names, scores = numbered(fitted.n_components, naming.prefix), np.empty((len(labels), 0))
+    names = numbered(fitted.n_components, naming.prefix)
+    scores = np.empty((len(labels), 0))
     if names:
         scores = job.held(fitted.transform(job.rows(columns), labels)).data
         job.add(names, scores)
@@ -131,7 +133,8 @@ def _places(job: Job, fitted: LPCA, columns: list[str], idx: str, levels: list[A
     """A row whose label was not fitted, such as one outside all bins, gets the nearest cluster."""
     if len(levels) != fitted.n_clusters:
         raise ValueError(f"the model {ALTERED}")
-    labels, known = job.labels(idx), {str(level): place for place, level in enumerate(levels)}
+    labels = job.labels(idx)
+    known = {str(level): place for place, level in enumerate(levels)}
     new = np.array([known.get(str(level), -1) for level in job.levels(idx)])
     places = relabel(labels, label_counts(labels).values, new)
     if new.min() >= 0:
@@ -150,7 +153,8 @@ def lpca(
     **options: Any,
 ) -> Findings:
     """Add each row's scores on the principal components of its cluster in the column `idx`."""
-    fitted, idx = job.fit(LPCA, columns, options), options["idx"]
+    fitted = job.fit(LPCA, columns, options)
+    idx = options["idx"]
     levels = job.fit_with(Levels, [idx], lambda: Levels(job.fitting.levels(idx))).levels
     naming = Naming(name, prefix, source_prefix, reconstructed_prefix)
     found = _add_columns(job, fitted, columns, _places(job, fitted, columns, idx, levels), naming)
@@ -169,15 +173,13 @@ def decomposition(job: Job, of: str | None) -> tuple[Any, list[str], Rows | None
     if not kinds:
         raise ValueError(f"of: no earlier step is {of!r}")
     kind = kinds[0]
-    if kind is PCA:
-        return job.latest[kind], job.names.decomposed, None
-    clusters = job.labels(job.names.find(f"@{kind.__name__}")[0])
+    clusters = None if kind is PCA else job.labels(job.names.find(f"@{kind.__name__}")[0])
     return job.latest[kind], job.fitted_columns[kind], clusters
 
 
 @step(
     SamplePCA,
-    plan=lambda names, options: names.add(numbered(most_components(options), options["prefix"])),
+    plan=adding(lambda options: numbered(most_components(options), options["prefix"])),
     needs=components_bytes,
     work=work_of_matrices,
     fit_reads=("sample",),
