@@ -74,6 +74,9 @@ HEAVY_CALLS = {
         data.points, 10**4, 0
     ),
     "The default job": lambda data: ff.jobs.run(data.path, data.folder / "out", overwrite=True),
+    "The default job with `--parts`": lambda data: ff.jobs.run(
+        data.path, data.folder / "out", overwrite=True, parts=True
+    ),
 }
 
 

@@ -5,9 +5,9 @@ from unittest.mock import Mock, patch
 import numpy as np
 import pytest
 
-from flamefold import io, jobs
+from flamefold import io, jobs, use
 from flamefold.jobs.job import Job
-from flamefold.jobs.memory import default_memory, parse_size
+from flamefold.jobs.memory import default_memory, most_threads, parse_size
 
 MISTAKES = [
     ({"do": "center_scales"}, r"step 2: do: .*'center_scales'; did you mean 'center_scale'"),
@@ -144,3 +144,10 @@ def test_the_components_of_few_wide_rows_fit_in_little_memory(job, tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((20, 4000)))
     result = job({"do": "PCA", "n_components": 2}, on=tmp_path / "a.npy", memory="64MB")
     assert result.summary["added"] == ["PC1", "PC2"]
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(10**4, 62), (10**7, 62), (10**8, 14), (10**10, 14)])
+def test_large_blocks_leave_room_for_fewer_threads(rows, threads):
+    with use(threads=128):
+        assert most_threads(4 * 10**9, rows, 14) == threads
+        assert most_threads(64 * 10**6, rows, 14) == 1

@@ -79,7 +79,7 @@ class Execution:
         """Check the options, set the engine up, and take the output folder."""
         asked, enter = self.request, self._stack.enter_context
         with settings.use(asked.backend, asked.threads, scratch=asked.scratch):
-            threads = min(settings.threads(), max(asked.budget // memory.THREAD_BYTES, 1))
+            threads = memory.most_threads(asked.budget)
         enter(settings.use(asked.backend, threads))
         inputs = asked.paths if self.source is None else [*asked.paths, self.source]
         files = [asked.data_file, FIGURE, REPORT]
@@ -132,6 +132,8 @@ class Execution:
                 connection = cluster.connected(*asked.cluster, asked.budget, scratch)
                 client = self._stack.enter_context(connection)
                 return cluster.distribute(client, table, bool(asked.paths), folder.work)
+        threads = memory.most_threads(asked.budget, len(table), max(widest, 1))
+        self._stack.enter_context(settings.use(threads=threads))
         room = asked.budget // 2
         if memory.bytes_needed(len(table), made, widest) > room:
             self._stack.enter_context(settings.use(scratch=scratch))

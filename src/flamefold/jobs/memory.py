@@ -9,9 +9,13 @@ from typing import Any
 
 import psutil
 
+from flamefold._core import settings
+from flamefold._engine.devices import HOST
+
 SHARE = 0.5  # of what is allowed; the rest is for Python, the libraries and the files' pages
 SMALLEST = 64 * 10**6
-THREAD_BYTES = 64 * 10**6  # a thread's blocks and their temporaries
+#: A thread's blocks and their temporaries take so many times a block, and at least so many bytes.
+BLOCK_COPIES, THREAD_BYTES = 4, 64 * 10**6
 # As measured on 1,500 to 4,000 columns: the matrices that a decomposition holds at once, those of
 # them that have a row for each variable, and what a loading takes on its way to the summary.
 SQUARE_MATRICES, EIGENVECTOR_COPIES, LOADING_BYTES = 10, 4, 50
@@ -56,6 +60,13 @@ def default_memory(root: Path = Path("/")) -> int:
                     int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
                 )
     return int(SHARE * min(limits))
+
+
+def most_threads(budget: int, rows: int = 1, width: int = 1) -> int:
+    """How many of the threads have room to work on data of this shape."""
+    block_bytes = 8 * width * HOST.block_rows(rows, width)
+    room = budget // max(BLOCK_COPIES * block_bytes, THREAD_BYTES)
+    return min(settings.threads(), max(room, 1))
 
 
 def bytes_needed(rows: int, made: int, widest: int) -> int:
