@@ -17,6 +17,14 @@ def stacked(parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> 
     return list(parts[0]) if len(parts) == 1 or not types else _StackedStore(parts, types).columns()
 
 
+def overlaps(borders: Array, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+    """Each part between `borders` that has some of the rows `start:stop`, and which of its own."""
+    first = int(np.searchsorted(borders, start, "right")) - 1
+    for index in range(first, int(np.searchsorted(borders, stop))):
+        low, high = borders[index : index + 2].tolist()
+        yield index, max(start, low) - low, min(stop, high) - low
+
+
 class _StackedStore(Store):
     def __init__(self, parts: Sequence[Sequence[Column]], types: Sequence[pa.DataType]) -> None:
         self._parts = parts
@@ -26,13 +34,10 @@ class _StackedStore(Store):
     def _spans(
         self, positions: list[int], start: int, stop: int
     ) -> list[tuple[list[Column], int, int]]:
-        first = int(np.searchsorted(self._borders, start, "right")) - 1
-        spans = []
-        for index in range(first, int(np.searchsorted(self._borders, stop))):
-            low, high = self._borders[index : index + 2].tolist()
-            columns = [self._parts[index][position] for position in positions]
-            spans.append((columns, max(start, low) - low, min(stop, high) - low))
-        return spans
+        return [
+            ([self._parts[index][position] for position in positions], low, high)
+            for index, low, high in overlaps(self._borders, start, stop)
+        ]
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
         pieces = [read_columns(*span) for span in self._spans(positions, start, stop)]

@@ -1,8 +1,9 @@
 """Column names: choosing them by pattern, and checking those that a file or a user gives."""
 
 import fnmatch
+import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 
 from flamefold._core.wording import listing, nearest
 
@@ -11,8 +12,12 @@ COMPONENTS = {2: "x y", 3: "x y z", 6: "xx xy xz yy yz zz", 9: "xx xy xz yx yy y
 
 def select(names: Collection[str], wanted: str | Iterable[str]) -> tuple[str, ...]:
     """The names that `wanted` picks, in the order asked for, each once."""
-    patterns = split_patterns(wanted, names) if isinstance(wanted, str) else wanted
-    return tuple(dict.fromkeys(name for pattern in patterns for name in _match(pattern, names)))
+    found: list[str] = []
+    for pattern in split_patterns(wanted, names) if isinstance(wanted, str) else wanted:
+        if not (matches := _matches(pattern, names)):
+            raise unknown(pattern.strip(), names)
+        found += matches
+    return tuple(dict.fromkeys(found))
 
 
 def split_patterns(text: str, names: Collection[str]) -> list[str]:
@@ -37,12 +42,6 @@ def _matches(pattern: str, names: Collection[str]) -> list[str]:
     return [name for name in names if fnmatch.fnmatchcase(name, wild)]
 
 
-def _match(pattern: str, names: Collection[str]) -> list[str]:
-    if found := _matches(pattern, names):
-        return found
-    raise unknown(pattern.strip(), names)
-
-
 def unknown(name: str, names: Collection[str]) -> ValueError:
     """The error for a name that no column has."""
     return ValueError(f"no column matches {name!r}; {nearest(name, names)}")
@@ -52,11 +51,19 @@ def numbered(count: int, prefix: str = "X") -> list[str]:
     return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
-def unused(name: str, names: Iterable[str]) -> str:
-    """`name`, with a number after it if it is taken."""
-    taken = set(names)
-    choices = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
-    return next(choice for choice in choices if choice not in taken)
+def unused(name: str, taken: Container[str], first: int = 2) -> str:
+    """`name`, with a number from `first` on after it if it is taken."""
+    choices = (f"{name}_{number}" for number in itertools.count(first))
+    return next(new for new in choices if new not in taken) if name in taken else name
+
+
+def all_unused(names: Iterable[str], taken: set[str]) -> list[str]:
+    """An `unused` name for each of `names`, which is `taken` from then on."""
+    found = []
+    for name in names:
+        found.append(unused(name, taken))
+        taken.add(found[-1])
+    return found
 
 
 def check_count(names: Sequence[str], width: int, place: object) -> None:
@@ -75,16 +82,18 @@ def check_distinct(names: Iterable[str], place: object, remedy: str) -> None:
 def with_repeats_numbered(names: Sequence[str], place: object) -> tuple[list[str], list[str]]:
     """The names with a number after each that came before, and a note if there is any such."""
     taken, counts = set(names), Counter[str]()
-    distinct: dict[str, str] = {}
+    distinct = []
     for name in names:
-        new = name
-        while new in distinct or (new != name and new in taken):
-            counts[name] += 1
-            new = f"{name}_{counts[name] + 1}"
-        distinct[new] = name
-    changed = [new for new, old in distinct.items() if new != old]
-    notes = [f"{place}: repeated names were numbered: {listing(changed)}"] if changed else []
-    return list(distinct), notes
+        counts[name] += 1
+        distinct.append(name if counts[name] == 1 else unused(name, taken, counts[name]))
+        taken.add(distinct[-1])
+    changed = [name for name in distinct if name not in counts]
+    return distinct, note_of(place, "repeated names were numbered", changed)
+
+
+def note_of(place: object, remark: str, names: Collection[str]) -> list[str]:
+    """A note that lists some names, or none if there are no names."""
+    return [f"{place}: {remark}: {listing(names)}"] if names else []
 
 
 def component_names(name: str, count: int) -> list[str]:

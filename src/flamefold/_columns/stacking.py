@@ -7,8 +7,6 @@ import pyarrow as pa
 
 from flamefold._columns.combined import stacked
 from flamefold._columns.convert import value_type
-from flamefold._columns.names import unused
-from flamefold._columns.stores import Column, Counting, constant
 from flamefold._columns.table import Table
 from flamefold._core.wording import listing
 
@@ -22,7 +20,7 @@ def stack(tables: Sequence[Table]) -> Table:
         for one, other in ((table, first), (first, table)):
             if missing := [name for name in other.names if name not in one]:
                 raise ValueError(
-                    f"{_label(one)}: has no column {listing(missing)}, which {_label(other)} has; "
+                    f"{one._label}: has no column {listing(missing)}, which {other._label} has; "
                     "all inputs need the same columns"
                 )
     _check_headers(tables)
@@ -40,16 +38,6 @@ def stack(tables: Sequence[Table]) -> Table:
     )
 
 
-def with_source(table: Table) -> Table:
-    """Add a column that names the table's origin in every row."""
-    return table._with({unused("source", table.names): constant(_label(table), len(table))})
-
-
-def with_row_numbers(table: Table) -> Table:
-    """Add a column that counts the table's rows from 0."""
-    return table._with({unused("source_row", table.names): Column(Counting(len(table)), 0)})
-
-
 def _check_headers(tables: Sequence[Table]) -> None:
     """Columns without names are matched by place, which a header that was not read may forbid."""
     first, *others = (table._origins[0] for table in tables)
@@ -63,10 +51,6 @@ def _check_headers(tables: Sequence[Table]) -> None:
             )
 
 
-def _label(table: Table) -> str:
-    return table._origins[0].label
-
-
 def _common_type(name: str, tables: Sequence[Table]) -> pa.DataType:
     common, holder = pa.null(), tables[0]
     for table in tables:
@@ -77,8 +61,8 @@ def _common_type(name: str, tables: Sequence[Table]) -> pa.DataType:
             common, holder = _promote(common, type), table
         except pa.ArrowException:
             raise ValueError(
-                f"{_label(table)}: column {name!r} holds {type}, but {common} in "
-                f"{_label(holder)}; save it with one type in all inputs"
+                f"{table._label}: column {name!r} holds {type}, but {common} in "
+                f"{holder._label}; save it with one type in all inputs"
             ) from None
     return common
 
@@ -97,7 +81,7 @@ def _merge_attributes(tables: Sequence[Table]) -> dict[str, Any]:
     """An attribute on which the tables differ becomes a dictionary of each one's value."""
     merged: dict[str, Any] = {}
     for key in dict.fromkeys(key for table in tables for key in table.attributes):
-        values = {_label(t): t.attributes[key] for t in tables if key in t.attributes}
+        values = {t._label: t.attributes[key] for t in tables if key in t.attributes}
         first, *others = values.values()
         same = len(values) == len(tables) and all(other == first for other in others)
         merged[key] = first if same else values

@@ -20,7 +20,7 @@ from flamefold._columns.convert import (
     workable,
 )
 from flamefold._columns.matrix import Matrix
-from flamefold._columns.names import select, unknown
+from flamefold._columns.names import select, unknown, unused
 from flamefold._columns.roles import recognise
 from flamefold._columns.stores import (
     ArrayStore,
@@ -272,6 +272,18 @@ class Table:
 
     def _with(self, columns: Mapping[str, Column]) -> "Table":
         return replace(self, _columns={**self._columns, **columns})
+
+    def _with_extra(self, name: str, column: Column) -> "Table":
+        """Add a column at the end, with a number after its name if that is taken."""
+        return self._with({unused(name, self): column})
+
+    def _with_notes(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    @property
+    def _label(self) -> str:
+        """What messages call the input."""
+        return self._origins[0].label
 
     def _find(self, names: Iterable[str]) -> list[Column]:
         try:

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.combined import overlaps
 from flamefold._columns.convert import Array, arrow_type, to_arrow
-from flamefold._columns.names import unused, with_repeats_numbered
 from flamefold._columns.scratch import Scratch
-from flamefold._columns.stores import Store, constant
+from flamefold._columns.stores import Store
 from flamefold._columns.table import Origin, Table
 from flamefold.io._reading import Options, cut_short, optional, reading, table_of
-from flamefold.io._times import choose_times, with_common_columns
+from flamefold.io._times import read_times
 
 #: The columns that are computed, and their types.
 GEOMETRY = {**dict.fromkeys(("x", "y", "z", "volume"), pa.float64()), "level": pa.int32()}
@@ -53,12 +53,12 @@ def _saved_time(header: Path) -> float | None:
 def read_plotfiles(path: Path, options: Options) -> list[Table]:
     folders = find_plotfiles(path)
     times = [_saved_time(folder / "Header") or 0.0 for folder in folders]
-    chosen = choose_times(times, options.times, path)
-    tables = [_read_plotfile(folders[i], times[i], options.scratch) for i in chosen]
-    return with_common_columns(tables)
+    return read_times(
+        times, options.times, path, lambda i: _read_plotfile(folders[i], options.scratch)
+    )
 
 
-def _read_plotfile(folder: Path, time: float, scratch: Scratch) -> Table:
+def _read_plotfile(folder: Path, scratch: Scratch) -> Table:
     optional("yt", "amrex", folder)
     from yt.frontends.amrex.api import BoxlibDataset
 
@@ -67,15 +67,11 @@ def _read_plotfile(folder: Path, time: float, scratch: Scratch) -> Table:
         fields = [name for _, name in dataset.index.field_order]
     files = {grid.filename: Path(grid.filename) for grid in dataset.index.grids}
     grids = [_describe(g, dataset, files[g.filename], scratch) for g in dataset.index.grids]
-    share = next((fields.index(name) for name in FLUID_SHARES if name in fields), None)
-    form = _Form(len(fields), dataset.index._dtype, str(dataset.geometry), share)
-    store = _Cells(grids, form, scratch)
-    names, notes = with_repeats_numbered([*fields, *GEOMETRY], folder)
-    columns = dict(zip(names, store.columns(), strict=True))
-    columns[unused("time", columns)] = constant(time, store.n_rows)
+    store = _Cells(grids, fields, dataset.index._dtype, str(dataset.geometry), scratch)
+    columns = zip([*fields, *GEOMETRY], store.columns(), strict=True)
     attributes = {"geometry": str(dataset.geometry), "shape": dataset.domain_dimensions.tolist()}
     origin = Origin(str(folder), store.n_rows)
-    return table_of(columns, origin, [folder / "Header", *files.values()], attributes, notes)
+    return table_of(columns, origin, [folder / "Header", *files.values()], attributes)
 
 
 @contextmanager
@@ -87,15 +83,6 @@ def _quiet_yt() -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
-
-
-class _Form(NamedTuple):
-    """What all the grids of a plotfile have in common."""
-
-    n_fields: int
-    dtype: np.dtype[Any]
-    geometry: str
-    share: int | None  # the place of the field that says how much of each cell is fluid
 
 
 class _Grid(NamedTuple):
@@ -134,12 +121,16 @@ def _describe(grid: Any, dataset: Any, file: Path, scratch: Scratch) -> _Grid:
 class _Cells(Store):
     """The fields and then the `GEOMETRY` of the uncovered cells, grid by grid."""
 
-    def __init__(self, grids: list[_Grid], form: _Form, scratch: Scratch) -> None:
+    def __init__(
+        self, grids: list[_Grid], fields: list[str], dtype: Any, geometry: str, scratch: Scratch
+    ) -> None:
         self._grids, self._scratch = grids, scratch
-        self._n_fields, self._dtype, self._geometry, self._share = form
+        self._n_fields, self._dtype, self._geometry = len(fields), dtype, geometry
+        #: The place of the field that says how much of each cell is fluid.
+        self._share = next((fields.index(name) for name in FLUID_SHARES if name in fields), None)
         counts = (math.prod(g.shape) if (c := self._cells(g)) is None else len(c) for g in grids)
         self._borders = np.cumsum([0, *counts])
-        types = [arrow_type(form.dtype, "")] * form.n_fields + list(GEOMETRY.values())
+        types = [arrow_type(dtype, "")] * len(fields) + list(GEOMETRY.values())
         super().__init__(int(self._borders[-1]), types)
 
     def _values(self, grid: _Grid) -> Array:
@@ -159,13 +150,12 @@ class _Cells(Store):
 
     def read(self, positions: list[int], start: int, stop: int) -> list[pa.Array]:
         columns = [np.empty(stop - start, self.types[p].to_pandas_dtype()) for p in positions]
-        first = int(np.searchsorted(self._borders, start, "right")) - 1
-        for number in range(first, int(np.searchsorted(self._borders, stop))):
-            grid, (low, high) = self._grids[number], self._borders[number : number + 2].tolist()
-            wanted = slice(max(start, low) - low, min(stop, high) - low)
-            rows = slice(low + wanted.start - start, low + wanted.stop - start)
+        rows = slice(0, 0)
+        for number, low, high in overlaps(self._borders, start, stop):
+            grid = self._grids[number]
+            rows = slice(rows.stop, rows.stop + high - low)
             cells, values = self._cells(grid), self._values(grid)
-            chosen = wanted if cells is None else cells[wanted]
+            chosen = slice(low, high) if cells is None else cells[low:high]
             for column, position in zip(columns, positions, strict=True):
                 is_field = position < self._n_fields
                 whole = values[position] if is_field else self._computed(grid, position)

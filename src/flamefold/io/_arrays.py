@@ -11,14 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from flamefold._columns.combined import stacked
-from flamefold._columns.convert import Array, arrow_type, is_numeric
-from flamefold._columns.names import check_count, check_distinct, numbered
+from flamefold._columns.convert import Array, arrow_type
+from flamefold._columns.names import check_count, check_distinct, note_of, numbered
 from flamefold._columns.roles import analysed_by_default
 from flamefold._columns.scratch import PIECE_BYTES
 from flamefold._columns.stores import ArrayStore, Column, Lazy, TextStore
 from flamefold._columns.table import Origin, Table
-from flamefold._core.wording import listing
-from flamefold.io._reading import check_width
+from flamefold.io._reading import check_width, table_of
 
 Shape = tuple[int, ...]
 LARGEST_ATTRIBUTE = 100_000  # values
@@ -73,6 +72,20 @@ def in_buffer(
 
 def _view(file: Lazy[pa.Buffer], offset: int, shape: Shape, dtype: Any, order: Any) -> Array:
     return np.ndarray(shape, dtype, file(), offset, order=order)
+
+
+def in_memory(values: Array) -> StoredArray:
+    slabs = [(math.prod(values.shape[:1]), Lazy(np.asarray, values))]
+    return StoredArray(values.shape, values.dtype, slabs)
+
+
+def in_slabs(
+    shape: Shape, dtype: np.dtype[Any], step: int, decode: Callable[..., Any], *arguments: Any
+) -> StoredArray:
+    """An array of which `decode(*arguments, rows)` gives a slice along the first axis."""
+    spans = [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
+    slabs = [(rows.stop - rows.start, Lazy(decode, *arguments, rows)) for rows in spans]
+    return StoredArray(shape, dtype, slabs)
 
 
 def slab_length(row_bytes: int, chunk: int = 1) -> int:
@@ -156,19 +169,14 @@ def tabulate(
             columns += zip(titles, found, strict=True)
             check_width(len(columns), label)
     check_distinct((name for name, _ in columns), label, "rename an array, or use --names")
-    numeric = [name for name, column in columns if is_numeric(column.type)]
     lists = [key for key in attributes if arrays[key].size > 1]
-    notes = [f"{label}: kept as attributes, not columns: {listing(lists)}"] if lists else []
+    notes = note_of(label, "kept as attributes, not columns", lists)
     if names and len(names) not in (array.shape[-1] for array in arrays.values() if array.shape):
         attributes["names"] = list(names)
-    return Table(
-        dict(columns),
-        analysed_by_default([name for name in numeric if analysed is None or name in analysed]),
-        attributes,
-        (path,),
-        tuple(notes),
-        (Origin(label, math.prod(rows)),),
-    )
+    table = table_of(columns, Origin(label, math.prod(rows)), [path], attributes, notes)
+    if analysed is None:
+        return table
+    return table.with_analysed(analysed_by_default([n for n in table.numeric if n in analysed]))
 
 
 def _titles(stem: str, width: int, names: Sequence[str] | None) -> list[str]:

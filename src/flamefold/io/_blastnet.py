@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from flamefold._columns.convert import to_arrow
-from flamefold._columns.names import unused, with_repeats_numbered
+from flamefold._columns.names import with_repeats_numbered
 from flamefold._columns.roles import analysed_by_default
 from flamefold._columns.stores import Column, Lazy, Repeated, constant
 from flamefold._columns.table import Origin, Table
 from flamefold._core.scratch import map_file
 from flamefold._core.wording import listing
 from flamefold.io._arrays import in_buffer
-from flamefold.io._reading import Options, cut_short
+from flamefold.io._reading import Options, cut_short, table_of
 
 FLOAT = np.dtype("<f4")
 SUFFIX = " filename"
@@ -69,27 +69,22 @@ def _read_snapshot(
             )
     n_rows = math.prod(shape) if shape else max(f.stat().st_size for f in files.values()) // 4
     names = list(dict.fromkeys(name for name in (*variables, *files) if name in files))
-    columns = {name: _mapped(files[name], n_rows) for name in names}
+    columns = [(name, _mapped(files[name], n_rows)) for name in names]
 
     grid = common["grid"] if isinstance(common.get("grid"), dict) else {}
     axes = {key: _locate(path, value) for key, value in grid.items() if _is_file_name(value)}
-    for key, file in axes.items():
-        columns[unused(key, columns)] = _coordinate(file, key, shape, n_rows)
+    columns += ((key, _coordinate(file, key, shape, n_rows)) for key, file in axes.items())
     local = {key: value for key, value in entry.items() if not key.endswith(SUFFIX)}
     for key in ("time", "time [s]"):
         with suppress(KeyError, TypeError, ValueError):  # What is no number stays an attribute.
-            columns[unused(key, columns)] = constant(float(local[key]), n_rows)
+            columns.append((key, constant(float(local[key]), n_rows)))
             del local[key]
 
     absent = [name for name in variables if name not in files]
-    return Table(
-        columns,
-        analysed_by_default(names),
-        {**common, **local},
-        (path, *files.values(), *axes.values()),
-        (f"{path}: lists {listing(absent)} but names no file to read",) if absent else (),
-        (Origin(label, n_rows),),
-    )
+    notes = [f"{path}: lists {listing(absent)} but names no file to read"] if absent else []
+    inputs = [path, *files.values(), *axes.values()]
+    table = table_of(columns, Origin(label, n_rows), inputs, common | local, notes)
+    return table.with_analysed(analysed_by_default(names))
 
 
 def _is_file_name(value: object) -> bool:

@@ -20,6 +20,8 @@ from flamefold.io import _manifest
 from flamefold.io._arrays import (
     StoredArray,
     in_buffer,
+    in_memory,
+    in_slabs,
     plain,
     pop_names,
     short_names,
@@ -158,24 +160,18 @@ def _files(dataset: h5py.Dataset) -> list[Path]:
 def _stored(mapping: Callable[[str], Any], scratch: Scratch, dataset: h5py.Dataset) -> StoredArray:
     shape, dtype = dataset.shape, dataset.dtype
     if not shape or not dataset.size:
-        return StoredArray(
-            shape, dtype, [(shape[0] if shape else 1, Lazy(np.asarray, dataset[()]))]
-        )
+        return in_memory(np.asarray(dataset[()]))
     offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
     if offset and dtype.kind in "fiu" and dataset.id.get_type() == h5py.h5t.py_create(dtype):
         return in_buffer(mapping(_file_name(dataset)), offset, shape, dtype)
     path = Path(_file_name(dataset)).absolute()
-    decode, value_bytes = _decode, dtype.itemsize
+    value_bytes = dtype.itemsize
     if text := h5py.check_string_dtype(dtype):  # The file's size bounds the mean length.
-        decode = _decode_text
         value_bytes = STRING_BYTES + 2 * (text.length or path.stat().st_size // dataset.size)
     step = slab_length(math.prod(shape[1:]) * value_bytes, (dataset.chunks or [1])[0])
     _load_filters(dataset)
-    slabs = [
-        (min(step, shape[0] - start), Lazy(decode, path, dataset.name, start, step, scratch))
-        for start in range(0, shape[0], step)
-    ]
-    return StoredArray(shape, dtype, slabs, is_text=bool(text))
+    array = in_slabs(shape, dtype, step, _decode, path, dataset.name, scratch)
+    return replace(array, is_text=bool(text))
 
 
 def _load_filters(dataset: h5py.Dataset) -> h5py.Dataset:
@@ -190,18 +186,15 @@ def _load_filters(dataset: h5py.Dataset) -> h5py.Dataset:
     return dataset
 
 
-def _decode(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Any:
+def _decode(path: Path, name: str, scratch: Scratch, rows: slice) -> Any:
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
-        values = _load_filters(file[name])[start : start + length]
+        dataset = _load_filters(file[name])
+        if h5py.check_string_dtype(dataset.dtype):
+            texts = dataset.asstr("utf-8", "backslashreplace")[rows]
+            return scratch.keep_column(text_array(texts.ravel().tolist()))
+        values = dataset[rows]
     if values.dtype.kind == "O":
         raise ValueError(f"{path}: {name!r} holds ragged values; save it as numbers or text")
     if values.dtype.hasobject:  # records with a field of text
         return values
     return scratch.keep_array(values)
-
-
-def _decode_text(path: Path, name: str, start: int, length: int, scratch: Scratch) -> Any:
-    with reading(path, "HDF5"), h5py.File(path, "r") as file:
-        dataset = _load_filters(file[name])
-        texts = dataset.asstr("utf-8", "backslashreplace")[start : start + length]
-    return scratch.keep_column(text_array(texts.ravel().tolist()))

@@ -1,6 +1,7 @@
 """Reading MATLAB's .mat files: through SciPy or, from version 7.3, through h5py."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +11,25 @@ import h5py
 import numpy as np
 
 from flamefold._columns.convert import Array
+from flamefold._columns.names import note_of
 from flamefold._columns.scratch import Scratch
-from flamefold._columns.stores import Lazy
 from flamefold._columns.table import Table
 from flamefold._core.wording import listing
-from flamefold.io._arrays import StoredArray, plain, short_names, slab_length, tabulate_workspace
+from flamefold.io._arrays import (
+    Shape,
+    StoredArray,
+    in_memory,
+    in_slabs,
+    plain,
+    short_names,
+    slab_length,
+    tabulate_workspace,
+)
 from flamefold.io._reading import Options, reading
 
 #: Each variable or field of a structure by its path, with None for what cannot be read.
 Variables = Iterator[tuple[str, StoredArray | None]]
-NUMBERS = (
-    "double",
-    "single",
-    "logical",
-    *(f"{u}int{b}" for u in ("", "u") for b in (8, 16, 32, 64)),
-)
+NUMBERS = re.compile(r"double|single|logical|u?int\d+")  # MATLAB's classes
 
 
 def read_matlab(path: Path, options: Options) -> list[Table]:
@@ -40,14 +45,9 @@ def read_matlab(path: Path, options: Options) -> list[Table]:
             "table2array, or save it with parquetwrite"
         )
     table = tabulate_workspace(arrays, path, options.names)
-    notes = [f"{path}: left out, since they are not real numbers or text: {listing(unread)}"]
+    notes = note_of(path, "left out, since they are not real numbers or text", unread)
     origin = table._origins[0]._replace(decoded=not is_hdf5)
-    return [replace(table, notes=(*table.notes, *(notes if unread else ())), _origins=(origin,))]
-
-
-def _in_memory(values: Array) -> StoredArray:
-    slabs = [(math.prod(values.shape[:1]), Lazy(np.asarray, values))]
-    return StoredArray(values.shape, values.dtype, slabs)
+    return [replace(table, _origins=(origin,))._with_notes(*notes)]
 
 
 def _from_scipy(path: Path, scratch: Scratch) -> Variables:
@@ -61,9 +61,9 @@ def _from_scipy(path: Path, scratch: Scratch) -> Variables:
             return
         values = np.asarray(value, None if not isinstance(value, list) else object)
         if values.dtype.kind in "fiub":
-            yield name, _in_memory(scratch.keep_array(values))
+            yield name, in_memory(scratch.keep_array(values))
         elif all(isinstance(item, str) for item in values.flat):
-            yield name, _in_memory(np.char.rstrip(values.astype(str)))
+            yield name, in_memory(np.char.rstrip(values.astype(str)))
         else:
             yield name, None
 
@@ -83,11 +83,11 @@ def _from_hdf5(path: Path, scratch: Scratch) -> Variables:
                 yield from unpacked(node[key])
         elif isinstance(node, h5py.Group) or "MATLAB_empty" in node.attrs:
             yield node.name[1:], None
-        elif kind in NUMBERS and node.dtype.kind in "fiu":
+        elif NUMBERS.fullmatch(kind) and node.dtype.kind in "fiu":
             yield node.name[1:], _transposed(node, path.absolute(), scratch)
         else:
             texts = _texts(node)
-            yield node.name[1:], None if texts is None else _in_memory(np.squeeze(texts))
+            yield node.name[1:], None if texts is None else in_memory(np.squeeze(texts))
 
     with reading(path, "MATLAB"), h5py.File(path, "r") as file:
         yield from unpacked(file)
@@ -108,17 +108,14 @@ def _transposed(dataset: h5py.Dataset, path: Path, scratch: Scratch) -> StoredAr
     """MATLAB stores its first axis last."""
     shape = tuple(length for length in dataset.shape[::-1] if length != 1)
     if not shape:
-        return _in_memory(dataset[()].reshape(()))
+        return in_memory(dataset[()].reshape(()))
     axis = max(axis for axis, length in enumerate(dataset.shape) if length != 1)
     chunk = dataset.chunks[axis] if dataset.chunks else 1
-    step, slabs = slab_length(math.prod(shape[1:]) * dataset.dtype.itemsize, chunk), []
-    for start in range(0, shape[0], step):
-        index = (*[slice(None)] * axis, slice(start, start + step))
-        load = Lazy(_load, path, dataset.name, index, shape[1:], scratch)
-        slabs.append((min(step, shape[0] - start), load))
-    return StoredArray(shape, dataset.dtype, slabs)
+    step = slab_length(math.prod(shape[1:]) * dataset.dtype.itemsize, chunk)
+    return in_slabs(shape, dataset.dtype, step, _load, path, dataset.name, axis, shape, scratch)
 
 
-def _load(path: Path, name: str, index: Any, row: tuple[int, ...], scratch: Scratch) -> Array:
+def _load(path: Path, name: str, axis: int, shape: Shape, scratch: Scratch, rows: slice) -> Array:
     with reading(path, "MATLAB"), h5py.File(path, "r") as file:
-        return scratch.keep_array(file[name][index].T.reshape(-1, *row))
+        values = file[name][(*[slice(None)] * axis, rows)]
+    return scratch.keep_array(values.T.reshape(-1, *shape[1:]))

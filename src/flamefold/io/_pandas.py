@@ -32,7 +32,7 @@ def read_frame(
     columns = {name: found[name] for name in _names(group["axis0"])}
     if not np.array_equal(group["axis1"], np.arange(rows[0])):
         columns["__index_level_0__"] = stored(group["axis1"]).columns(rows, label)[0]
-    return table_of(columns, Origin(label, rows[0]), [path])
+    return table_of(columns.items(), Origin(label, rows[0]), [path])
 
 
 def _holds_numbers(block: h5py.Dataset) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 from flamefold._columns.frames import as_table, is_table
 from flamefold._columns.names import check_distinct
 from flamefold._columns.scratch import Scratch
-from flamefold._columns.stacking import stack, with_row_numbers, with_source
+from flamefold._columns.stacking import stack
+from flamefold._columns.stores import Column, Counting, constant
 from flamefold._columns.table import Table
 from flamefold._core.libraries import is_instance
 from flamefold._core.wording import listing
@@ -73,7 +74,7 @@ def read(
     options = Options(room, None, delimiter, decimal, skip_rows, encoding, times)
     if is_in_memory(paths):
         table = _from_memory(paths, options)
-        return with_row_numbers(table) if row_numbers else table
+        return _with_row_numbers(table) if row_numbers else table
 
     inputs = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not inputs:
@@ -87,10 +88,9 @@ def read(
         check_distinct(names, "--names", "give each column its own name")
 
     parts = [part for path in inputs for part in _read_one(path, replace(options, names=names))]
-    table = _joined([with_row_numbers(part) for part in parts] if row_numbers else parts)
+    table = _joined([_with_row_numbers(part) for part in parts] if row_numbers else parts)
     if names is not None and not any(name in table or f"X_{name}" in table for name in names):
-        unused = f"{inputs[0]}: names its own columns, so --names was not used"
-        table = replace(table, notes=(*table.notes, unused))
+        table = table._with_notes(f"{inputs[0]}: names its own columns, so --names was not used")
     return replace(table, files=tuple(file.absolute() for file in (*table.files, *names_files)))
 
 
@@ -120,17 +120,23 @@ def _read_one(path: Path, options: Options) -> list[Table]:
     if options.times is not None and format not in WITH_TIMES:
         raise no_times(path)
     parts = reader_of(format)(path, options)
-    if bare := [part._origins[0].label for part in parts if not part.names]:
+    if bare := [part._label for part in parts if not part.names]:
         raise ValueError(f"{bare[0]}: holds no columns; check that it was saved completely")
     return parts
 
 
+def _with_row_numbers(table: Table) -> Table:
+    return table._with_extra("source_row", Column(Counting(len(table)), 0))
+
+
 def _joined(parts: list[Table]) -> Table:
-    table = stack([with_source(part) for part in parts] if len(parts) > 1 else parts)
-    table = replace(table, source=table.names[-1] if len(parts) > 1 else None)
-    if empty := [part._origins[0].label for part in parts if not len(part)]:
-        table = replace(table, notes=(*table.notes, f"no rows in {listing(empty)}"))
-    return table
+    """Several parts get a column that names each row's origin."""
+    table = parts[0]
+    if len(parts) > 1:
+        table = stack([p._with_extra("source", constant(p._label, len(p))) for p in parts])
+        table = replace(table, source=table.names[-1])
+    empty = [part._label for part in parts if not len(part)]
+    return table._with_notes(f"no rows in {listing(empty)}") if empty else table
 
 
 def _check_each_once(inputs: list[Path]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from flamefold._columns.names import with_repeats_numbered
 from flamefold._columns.roles import analysed_by_default
 from flamefold._columns.scratch import Scratch
 from flamefold._columns.stores import Column
@@ -60,15 +61,19 @@ def optional(module: str, extra: str, path: object) -> Any:
 
 
 def table_of(
-    columns: Mapping[str, Column],
+    columns: Iterable[tuple[str, Column]],
     origin: Origin,
     files: Iterable[Path],
     attributes: Mapping[str, Any] | None = None,
     notes: Iterable[str] = (),
 ) -> Table:
-    """A table of what a solver wrote, whose state is analysed."""
-    check_width(len(columns), origin.label)
-    table = Table(columns, (), attributes or {}, tuple(files), tuple(notes), (origin,))
+    """A table of what a solver wrote. Repeated names are numbered, and its state is analysed."""
+    pairs, files = list(columns), tuple(dict.fromkeys(files))
+    check_width(len(pairs), origin.label)
+    place = files[0] if files else origin.label  # Its zones or blocks then share one note.
+    names, renamed = with_repeats_numbered([name for name, _ in pairs], place)
+    named = {name: column for name, (_, column) in zip(names, pairs, strict=True)}
+    table = Table(named, (), attributes or {}, files, (*notes, *renamed), (origin,))
     return replace(table, analysed=analysed_by_default(table.numeric))
 
 

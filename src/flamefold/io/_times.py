@@ -1,15 +1,26 @@
 """Choosing among the times that a simulation saved, and making them one data set."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
 from flamefold._columns.roles import recognise
+from flamefold._columns.stores import constant
 from flamefold._columns.table import Table
 from flamefold._core.wording import first_few, listing
 
 Times = str | float | Iterable[str | float]
 TOLERANCE = 1e-5  # so that a time may be typed with the six digits that messages show
+
+
+def read_times(
+    saved: Sequence[float], wanted: Times | None, place: object, read: Callable[[int], Table]
+) -> list[Table]:
+    """A table with a column `time` for each time that is wanted. `read` gets its place."""
+    tables = []
+    for index in choose_times(saved, wanted, place):
+        table = read(index)
+        tables.append(table._with_extra("time", constant(saved[index], len(table))))
+    return with_common_columns(tables)
 
 
 def choose_times(saved: Sequence[float], wanted: Times | None, place: object) -> list[int]:
@@ -60,11 +71,10 @@ def with_common_columns(tables: list[Table]) -> list[Table]:
             if name not in common:
                 lacking = next(other for other in tables if name not in other)
                 raise ValueError(
-                    f"{lacking._origins[0].label}: has no field {name!r}, which "
-                    f"{table._origins[0].label} has; read them apart, or choose other --times"
+                    f"{lacking._label}: has no field {name!r}, which "
+                    f"{table._label} has; read them apart, or choose other --times"
                 )
     if not (rest := sorted({name for table in tables for name in table.names} - common)):
         return tables
     note = f"left out, since only some of the times or blocks have them: {listing(rest)}"
-    kept = (table.keep([name for name in table if name in common]) for table in tables)
-    return [replace(table, notes=(*table.notes, note)) for table in kept]
+    return [table.drop(set(table) - common)._with_notes(note) for table in tables]

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from flamefold._columns.convert import Array
-from flamefold._columns.names import component_names, unused
+from flamefold._columns.names import component_names
 from flamefold._columns.roles import recognise
 from flamefold._columns.scratch import Scratch
 from flamefold._columns.stacking import stack
@@ -19,7 +19,7 @@ from flamefold._columns.table import Origin, Table
 from flamefold._core.wording import listing
 from flamefold.io._formats import SUFFIXES
 from flamefold.io._reading import Options, optional, reading, table_of
-from flamefold.io._times import choose_times, no_times, with_common_columns
+from flamefold.io._times import read_times, with_common_columns
 
 #: Files that only list others, which are read one at a time.
 LISTS = (".vtm", ".pvtu", ".pvtp", ".pvd")
@@ -30,11 +30,11 @@ GHOSTS = "vtkGhostType"  # marks the copies of another piece's cells, and those 
 def read_meshes(path: Path, options: Options) -> list[Table]:
     pyvista = optional("pyvista", "vtk", path)
     times = _saved_times(pyvista, path)
-    if not times and options.times is not None:
-        raise no_times(path)
-    chosen = [times[i] for i in choose_times(times, options.times, path)] if times else [None]
-    tables = [_read_time(pyvista, path, time, options.scratch) for time in chosen]
-    return with_common_columns(tables)
+    if not times and options.times is None:
+        return [_read_time(pyvista, path, None, options.scratch)]
+    return read_times(
+        times, options.times, path, lambda i: _read_time(pyvista, path, times[i], options.scratch)
+    )
 
 
 def _listed(path: Path) -> list[tuple[float, Path]]:
@@ -105,31 +105,24 @@ def _read_time(pyvista: Any, path: Path, time: float | None, scratch: Scratch) -
     found: list[tuple[int, Table]] = []
     for file in files:
         for mesh in _blocks(pyvista, file, time):
-            table = _read_block(mesh, f"{label}, block {len(found)}", scratch)
+            table = _read_block(mesh, f"{label}, block {len(found)}", path, scratch)
             found.append((mesh.max_cell_dimensionality, table))
     if not found:
         raise ValueError(f"{label}: holds no mesh; it may be damaged, so save it again")
     highest = max(dimension for dimension, _ in found)
-    kept = {
-        number: table for number, (dimension, table) in enumerate(found) if dimension == highest
-    }
-    if len(found) > 1:
-        kept = {n: t._with({unused("block", t): constant(n, len(t))}) for n, t in kept.items()}
-    whole = stack(with_common_columns(list(kept.values())))
-    if time is not None:
-        whole = whole._with({unused("time", whole): constant(time, len(whole))})
-    notes = list(whole.notes)
-    if len(kept) < len(found):
-        notes.append(f"{path}: left out {len(found) - len(kept)} blocks that are boundaries")
-    return replace(
-        whole,
-        files=tuple(dict.fromkeys([path, *files])),
-        notes=tuple(notes),
-        _origins=(Origin(label, len(whole), decoded=True),),
-    )
+    kept = [
+        table._with_extra("block", constant(number, len(table))) if len(found) > 1 else table
+        for number, (dimension, table) in enumerate(found)
+        if dimension == highest
+    ]
+    whole = stack(with_common_columns(kept))
+    if boundaries := len(found) - len(kept):
+        whole = whole._with_notes(f"{path}: left out {boundaries} blocks that are boundaries")
+    origin = Origin(label, len(whole), decoded=True)
+    return replace(whole, files=tuple(dict.fromkeys([path, *files])), _origins=(origin,))
 
 
-def _read_block(mesh: Any, label: str, scratch: Scratch) -> Table:
+def _read_block(mesh: Any, label: str, path: Path, scratch: Scratch) -> Table:
     """The cells' data or the points', whichever has more of a state, and else more arrays."""
 
     def worth(data: Any) -> tuple[int, int]:
@@ -137,32 +130,25 @@ def _read_block(mesh: Any, label: str, scratch: Scratch) -> Table:
         return len(recognise(names).state), len(names)
 
     on_cells = mesh.n_cells and worth(mesh.cell_data) >= worth(mesh.point_data)
-    data, other = (mesh.cell_data, mesh.point_data)[:: 1 if on_cells else -1]
-    rows: Any = slice(None)
-    if GHOSTS in data:
-        rows = np.flatnonzero(np.asarray(data[GHOSTS]) == 0)
-    columns: dict[str, Column] = {}
-
-    def add(names: list[str], values: Array) -> None:
-        kept = scratch.keep_array(np.asarray(values).reshape(len(values), -1)[rows])
-        for name, column in zip(names, columns_of(kept), strict=True):
-            columns[unused(name, columns)] = column
-
+    kind, data = ("cell", mesh.cell_data) if on_cells else ("point", mesh.point_data)
     numeric = [name for name in data if name != GHOSTS and data[name].dtype.kind in "fiub"]
     if not numeric:
         return Table({}, _origins=(Origin(label, 0),))
-    for name in numeric:
-        add(_names(name, data.VTKObject.GetAbstractArray(name)), data[name])
-    if not {"x", "y", "z"} <= {*columns}:
-        add(["x", "y", "z"], mesh.cell_centers(vertex=False).points if on_cells else mesh.points)
+    arrays = [(_names(name, data.VTKObject.GetAbstractArray(name)), data[name]) for name in numeric]
+    if not {"x", "y", "z"} <= {*numeric}:
+        places = mesh.cell_centers(vertex=False) if on_cells else mesh
+        arrays.append((["x", "y", "z"], places.points))
     if on_cells and mesh.max_cell_dimensionality and not recognise(numeric).volume:
-        add(["volume"], _sizes(mesh))
-    add(["cell" if on_cells else "point"], np.arange(mesh.n_cells if on_cells else mesh.n_points))
-    unread = [name for name in (*data, *other) if name not in numeric and name != GHOSTS]
-    kind = "cell" if on_cells else "point"
+        arrays.append((["volume"], _sizes(mesh)))
+    arrays.append(([kind], np.arange(mesh.n_cells if on_cells else mesh.n_points)))
+    rows = np.asarray(data[GHOSTS]) == 0 if GHOSTS in data else slice(None)
+    columns: list[tuple[str, Column]] = []
+    for names, values in arrays:
+        kept = scratch.keep_array(np.asarray(values).reshape(len(values), -1)[rows])
+        columns += zip(names, columns_of(kept), strict=True)
+    unread = [n for n in (*mesh.cell_data, *mesh.point_data) if n not in (*numeric, GHOSTS)]
     notes = [f"left out, since they are not numbers for each {kind}: {listing(unread)}"]
-    n_rows = len(Table(columns))
-    return table_of(columns, Origin(label, n_rows), [], notes=notes if unread else [])
+    return table_of(columns, Origin(label, len(kept)), [path], notes=notes if unread else [])
 
 
 def _names(name: str, array: Any) -> list[str]:

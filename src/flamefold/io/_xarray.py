@@ -2,18 +2,18 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flamefold._columns.convert import Array, to_arrow
-from flamefold._columns.names import component_names, unused
+from flamefold._columns.names import component_names, note_of
 from flamefold._columns.roles import recognise
 from flamefold._columns.scratch import PIECE_BYTES, Scratch
 from flamefold._columns.stores import Column, Lazy, Repeated
 from flamefold._columns.table import Origin, Table
-from flamefold._core.wording import listing
 from flamefold.io._arrays import LARGEST_ATTRIBUTE, StoredArray, plain, short_names, slab_length
 from flamefold.io._reading import Options, cut_short, optional, reading, table_of
 from flamefold.io._times import choose_times
@@ -82,7 +82,7 @@ def _merged(xarray: Any, groups: dict[str, Any], path: Path) -> Any:
 
 
 def tabulate_dataset(
-    dataset: Any, label: str, options: Options, files: list[Path] | None = None
+    dataset: Any, label: str, options: Options, files: Sequence[Path] = ()
 ) -> Table:
     """Variables that lack some of the grid's dimensions are repeated along those.
 
@@ -95,7 +95,7 @@ def tabulate_dataset(
     if options.times is not None:
         dataset = _at_times(dataset, label, options)
     grid = {name: dataset.sizes[name] for name in _grid_dimensions(dataset, label)}
-    columns: dict[str, Column] = {}
+    columns: list[tuple[str, Column]] = []
     attributes = {str(key): plain(value) for key, value in dataset.attrs.items()}
     units: dict[str, str] = {}
     unread = []
@@ -106,19 +106,17 @@ def tabulate_dataset(
         if (is_axis or not shared) and variable.size <= LARGEST_ATTRIBUTE:
             attributes[name] = plain(variable.values)
         elif shared and (len(shared) == len(grid) or not others) and len(others) < 2:
-            names = _names(name, dataset[others[0]], columns) if others else [name]
+            names = _names(name, dataset[others[0]], dict(columns)) if others else [name]
             found = _columns(variable, grid, others, f"{label}: {name!r}", options.scratch)
-            columns |= {unused(n, columns): c for n, c in zip(names, found, strict=True)}
-            units |= (
-                dict.fromkeys(names, str(unit)) if (unit := variable.attrs.get("units")) else {}
-            )
+            columns += zip(names, found, strict=True)
+            if unit := variable.attrs.get("units"):
+                units |= dict.fromkeys(names, str(unit))
         else:
             unread.append(name)
     attributes |= {"grid": {str(name): size for name, size in grid.items()}}
     attributes |= {"units": units} if units else {}
-    notes = [f"{label}: left out, since they lie on another grid: {listing(unread)}"]
-    origin = Origin(label, math.prod(grid.values()))
-    table = table_of(columns, origin, files or [], attributes, notes if unread else [])
+    notes = note_of(label, "left out, since they lie on another grid", unread)
+    table = table_of(columns, Origin(label, math.prod(grid.values())), files, attributes, notes)
     return table.with_analysed([name for name in table.analysed if name not in dataset.coords])
 
 

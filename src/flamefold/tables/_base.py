@@ -55,16 +55,6 @@ def by_column(frame: Frame, option: str, settings: Mapping[Any, Any] | None) -> 
     return {find_column(frame, option, key): value for key, value in (settings or {}).items()}
 
 
-def unused_name(wanted: str, taken: set[str]) -> str:
-    """The name, with a number after it if it is taken. It is taken from then on."""
-    name, number = wanted, 1
-    while name in taken:
-        number += 1
-        name = f"{wanted}_{number}"
-    taken.add(name)
-    return name
-
-
 @dataclass_transform(field_specifiers=(field,), eq_default=False)
 def transformation(cls: type[Class]) -> type[Class]:
     """Give a class an `__init__` that only stores its options, as scikit-learn requires."""

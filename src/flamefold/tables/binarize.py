@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._columns.names import all_unused
 from flamefold._core.options import Count, as_given, either, of_type, one_of, table_of
 from flamefold._core.wording import listing
 from flamefold._engine import Array, Rows, count_equal, namespace, to_device, warn
@@ -19,7 +20,6 @@ from flamefold.tables._base import (
     by_column,
     learned_levels,
     transformation,
-    unused_name,
 )
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import NO_VALUES
@@ -35,7 +35,7 @@ def indicator_names(name: str, levels: Sequence[Any], taken: set[str]) -> list[s
     texts = (
         f"{level!s}".removesuffix(".0") if isinstance(level, float) else level for level in levels
     )
-    return [unused_name(f"{name}_{text}", taken) for text in texts]
+    return all_unused((f"{name}_{text}" for text in texts), taken)
 
 
 def indicators(

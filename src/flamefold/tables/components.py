@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._columns.names import all_unused, numbered
 from flamefold._core.fitted import finite_floats
 from flamefold._core.options import one_of
 from flamefold._engine import Array, BadValues, Rows, count_equal, namespace
@@ -14,7 +15,7 @@ from flamefold._engine.callers import NUMPY
 from flamefold._summaries.projection import project_block
 from flamefold.reduction import PCA
 from flamefold.reduction.components import component_count, count_components
-from flamefold.tables._base import Invertible, Learned, NumberByColumn, transformation, unused_name
+from flamefold.tables._base import Invertible, Learned, NumberByColumn, transformation
 from flamefold.tables._frames import Column, Editable, Frame
 from flamefold.tables.scaling import by_name, finite_moments
 
@@ -112,8 +113,7 @@ class PrincipalComponents(Invertible):
         return [name for name in super()._outputs() if name not in self.mean_]
 
     def _scores(self) -> list[str]:
-        taken = set(self._copied())
-        return [unused_name(f"PC{j + 1}", taken) for j in range(len(self.components_))]
+        return all_unused(numbered(len(self.components_), "PC"), set(self._copied()))
 
     def _outputs(self) -> list[str]:
         return self._copied() + self._scores()

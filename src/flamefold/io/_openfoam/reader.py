@@ -8,21 +8,15 @@ import pyarrow as pa
 
 from flamefold._columns.combined import stacked
 from flamefold._columns.convert import arrow_type, to_arrow
-from flamefold._columns.names import component_names, unused
+from flamefold._columns.names import component_names
 from flamefold._columns.scratch import Scratch
 from flamefold._columns.stores import Column, Counting, Store, columns_of, constant
 from flamefold._columns.table import Origin, Table
 from flamefold._core.threads import in_parallel
 from flamefold.io._openfoam.case import PROCESSOR, Snapshot, snapshots
-from flamefold.io._openfoam.lists import (
-    Values,
-    decode,
-    locate,
-    neighbours,
-    read_header,
-)
+from flamefold.io._openfoam.lists import Values, decode, locate, neighbours, read_header
 from flamefold.io._reading import Options, table_of
-from flamefold.io._times import choose_times, with_common_columns
+from flamefold.io._times import read_times
 
 Field = list[Values]  # for each processor
 #: What `writeCellCentres` saves beside the vector `C`.
@@ -38,8 +32,10 @@ def read_openfoam(path: Path, options: Options) -> list[Table]:
         )
     if options.times == "all" and len(saved) > 1:
         saved = [snapshot for snapshot in saved if snapshot.time]
-    chosen = choose_times([snapshot.time for snapshot in saved], options.times, path)
-    return with_common_columns([_read_time(saved[i], path, options.scratch) for i in chosen])
+    times = [snapshot.time for snapshot in saved]
+    return read_times(
+        times, options.times, path, lambda i: _read_time(saved[i], path, options.scratch)
+    )
 
 
 def _read_time(snapshot: Snapshot, path: Path, scratch: Scratch) -> Table:
@@ -53,16 +49,14 @@ def _read_time(snapshot: Snapshot, path: Path, scratch: Scratch) -> Table:
         )
     lengths = _count_cells(snapshot, fields, label)
     made = in_parallel(lambda field: _columns(field, lengths, scratch), list(fields.values()))
-    columns: dict[str, Column] = {}
+    columns: list[tuple[str, Column]] = []
     for name, parts in zip(fields, made, strict=True):
-        columns.update(zip(_names(name, len(parts), fields), parts, strict=False))
+        columns += zip(_names(name, len(parts), fields), parts, strict=False)
     addressing = _addressing(snapshot, lengths)
-    extra = _cell_numbers(addressing, lengths, scratch)
-    for name, column in (extra | {"time": constant(snapshot.time, sum(lengths))}).items():
-        columns[unused(name, columns)] = column
+    columns += _cell_numbers(addressing, lengths, scratch).items()
     lists = [values for field in (*fields.values(), addressing) for values in field]
     origin = Origin(label, sum(lengths), decoded=not all(values.lies_open for values in lists))
-    return table_of(columns, origin, dict.fromkeys(values.path for values in lists))
+    return table_of(columns, origin, (values.path for values in lists))
 
 
 def _check_processors(snapshot: Snapshot, label: str) -> None:

@@ -5,7 +5,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from flamefold._columns.names import with_repeats_numbered
 from flamefold._columns.stores import columns_of
 from flamefold._columns.table import Origin, Table
 from flamefold.io._reading import Options, table_of
@@ -28,10 +27,8 @@ def read_flamemaster(path: Path, options: Options) -> list[Table]:
                 f"{section.place}: {section.heading[-1]!r} has {len(section.values)} values for "
                 f"{n_points} grid points; it may be cut short, so save it again"
             )
-    names, notes = with_repeats_numbered([section.heading[-1] for section in body], path)
-    vectors = (columns_of(section.values[:, None])[0] for section in body)
-    origin = Origin(str(path), n_points, decoded=True)
-    return [table_of(dict(zip(names, vectors, strict=True)), origin, [path], settings, notes)]
+    columns = [(section.heading[-1], columns_of(section.values[:, None])[0]) for section in body]
+    return [table_of(columns, Origin(str(path), n_points, decoded=True), [path], settings)]
 
 
 def _settings(lines: list[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from flamefold._columns.convert import Array
-from flamefold._columns.names import check_count, with_repeats_numbered
+from flamefold._columns.names import check_count
 from flamefold._columns.stores import columns_of
 from flamefold._columns.table import Origin, Table
 from flamefold.io._reading import Options, table_of
@@ -18,6 +18,8 @@ VARIABLES = re.compile(
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 NAME = re.compile(r"""\"([^"]*)"|'([^']*)'|((?:[^\s,(]|\([^)]*\))+)""")
+#: The settings that list variables whose values are not in the zone.
+NOT_STORED = {"VARSHARELIST", "PASSIVEVARLIST", "D"}
 SETTING = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\([^)]*\)|[^\s,]+)""")
 
 
@@ -26,8 +28,8 @@ def read_tecplot(path: Path, options: Options) -> list[Table]:
     listed = VARIABLES.search("\n".join(sections[0].heading))
     if not (own := ["".join(ways).strip() for ways in NAME.findall(listed[1] if listed else "")]):
         raise ValueError(f"{path}: has no names after VARIABLES; list them there")
-    check_count(options.names or own, len(own), path)
-    names, notes = with_repeats_numbered(options.names or own, path)
+    names = options.names or own
+    check_count(names, len(own), path)
     zones = [
         section
         for section in sections
@@ -41,9 +43,9 @@ def read_tecplot(path: Path, options: Options) -> list[Table]:
         origin = Origin(
             label if len(zones) > 1 else str(path), len(matrix), named_by_remark=True, decoded=True
         )
-        columns = dict(zip(names, columns_of(matrix), strict=True))
+        columns = zip(names, columns_of(matrix), strict=True)
         title = {"zone": title} if (title := _settings(zone).get("T")) else {}
-        tables.append(table_of(columns, origin, [path], title, notes))
+        tables.append(table_of(columns, origin, [path], title))
     return tables
 
 
@@ -55,11 +57,7 @@ def _settings(zone: Section) -> dict[str, str]:
 def _matrix(zone: Section, width: int) -> Array:
     """The zone's values as points × variables. Finite elements' corners, which follow, are cut."""
     settings = {key: value.upper() for key, value in _settings(zone).items()}
-    if "CELLCENTERED" in settings.get("VARLOCATION", "") or {*settings} & {
-        "VARSHARELIST",
-        "PASSIVEVARLIST",
-        "D",
-    }:
+    if "CELLCENTERED" in settings.get("VARLOCATION", "") or NOT_STORED & {*settings}:
         raise ValueError(
             f"{zone.place}: the zone has cell-centred, shared or passive variables; save it with "
             "every variable at the nodes, or as CGNS"
