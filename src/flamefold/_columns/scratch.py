@@ -40,16 +40,17 @@ class Scratch:
 
     def join(self, pieces: Iterable[Any]) -> pa.Buffer:
         """Some buffers or contiguous arrays, one after the other."""
-        held, buffers = pa.BufferOutputStream(), filter(len, map(pa.py_buffer, pieces))
+        held = bytearray()  # It grows in place, where Arrow's stream would copy itself.
+        buffers = filter(len, map(pa.py_buffer, pieces))
         for buffer in buffers:
             if not self._fits(buffer.size):
                 break
-            held.write(buffer)
+            held += buffer
         else:
-            return held.getvalue()
+            return pa.py_buffer(held)
         with self._lock:
-            self._left += held.tell()  # What was held goes to the file too.
-        everything = chain([held.getvalue(), buffer], buffers)
+            self._left += len(held)  # What was held goes to the file too.
+        everything = chain([held, buffer], buffers)
         return pa.py_buffer(spill(self._folder, lambda file: file.writelines(everything)))
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -61,7 +62,9 @@ class Scratch:
 
     def keep_array(self, values: Array) -> Array:
         """A read-only copy of an array of numbers, in C order."""
-        kept = self.join([values.ravel().view(np.uint8)])
+        if self._fits(values.nbytes):
+            return read_only(values.copy())
+        kept = spill(self._folder, lambda file: file.write(values.ravel().view(np.uint8).data))
         return read_only(np.ndarray(values.shape, values.dtype, kept))
 
     def keep(self, table: pa.Table) -> pa.Table:

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from flamefold.io._reading import LONGEST_LINE, SWAPPED, reading
@@ -40,7 +41,8 @@ def read_blocks(
 ) -> Iterator[Block]:
     """Decode a file, compressed or not, with every kind of line end turned into a line feed."""
     remedy = "name its encoding with --encoding (such as cp1252 or utf-16)"
-    with reading(path, "text"), pa.input_stream(path.open("rb"), PACKED.get(path.suffix)) as stream:
+    packing = PACKED.get(path.suffix.lower())
+    with reading(path, "text"), pa.input_stream(path.open("rb"), packing) as stream:
         try:
             file = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
         except LookupError:
@@ -51,7 +53,7 @@ def read_blocks(
                 if "\0" in text:
                     raise ValueError(f"{path}: holds binary data; if it is text, {remedy}")
                 text = text.removeprefix("\ufeff") if line == 1 else text
-                count, unwanted = text.count("\n"), max(first_line - line, 0)
+                count, unwanted = _count_lines(text), max(first_line - line, 0)
                 if unwanted <= count and (text := text.split("\n", unwanted)[-1]):
                     yield Block(path, line + unwanted, text)
                 line += count
@@ -62,6 +64,11 @@ def read_blocks(
             raise ValueError(
                 f"{path}: is not {encoding or 'UTF-8'} text near {repr(near)[1:]}; {remedy}"
             ) from None
+
+
+def _count_lines(text: str) -> int:
+    """Several times faster than `str.count`, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def _whole_rows(file: io.TextIOWrapper, path: Path, size: int) -> str:

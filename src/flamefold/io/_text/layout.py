@@ -60,7 +60,9 @@ def read_head(path: Path, options: Options) -> Block:
 def settle(head: Block, options: Options) -> Layout:
     """Find the layout, or raise if the first lines allow two."""
     path, vectors = head.path, find_vectors(head)
-    head = vectors.flatten(head._replace(text=FLUENT_HEADER.sub(r"\1\2", head.text, count=1)))
+    if '"' in head.text:  # which is far quicker to find
+        head = head._replace(text=FLUENT_HEADER.sub(r"\1\2", head.text, count=1))
+    head = vectors.flatten(head)
     delimiter, sample, numbers, width, _ = best_split(head, options)
     records = [record for record in sample if not _is_comment(record, width)]
 
