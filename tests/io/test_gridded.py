@@ -98,6 +98,15 @@ def test_faults_are_named(dataset, tmp_path, monkeypatch):
         read(path)
 
 
+@pytest.mark.parametrize("name", ["T", "r", "other"])
+def test_a_damaged_chunk_is_named(tmp_path, name):
+    variables = {"T": (AXES, T), "r": ("time", [1.5, 2.5]), "other": ("axis", [1.5])}
+    xr.Dataset(variables).to_zarr(tmp_path / "a", consolidated=False, zarr_format=2)
+    next((tmp_path / "a" / name).glob("0*")).write_bytes(bytes(40))
+    with pytest.raises(ValueError, match=f"a: '{name}': .*cut short or damaged"):
+        read(tmp_path / "a").batch()
+
+
 def test_zarr_columns_are_in_the_order_of_their_names(tmp_path):
     names = ["T", "H2", "O2", "OH", "H2O", "N2", "HO2", "H", "O"]
     xr.Dataset(dict.fromkeys(names, (AXES, T))).to_zarr(tmp_path / "a", consolidated=False)

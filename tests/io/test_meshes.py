@@ -148,6 +148,15 @@ def test_a_file_that_is_cut_short(mesh, tmp_path, suffix, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_legacy_text_that_ends_within_an_array(mesh, tmp_path):
+    mesh.cast_to_unstructured_grid().save(path := tmp_path / "a.vtk", binary=False)
+    assert_allclose(read(path)["T"], T)
+    content = path.read_bytes()
+    path.write_bytes(content[: content.index(b"\n", content.index(b"\nO2 ") + 1) + 20])
+    with pytest.raises(ValueError, match="cut short or damaged"):
+        read(path)
+
+
 def test_a_missing_library_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyvista", None)
     (tmp_path / "a.vtu").touch()

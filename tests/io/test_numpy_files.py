@@ -125,3 +125,10 @@ def test_scratch_files_are_not_opened_twice_on_windows(tmp_path, monkeypatch):
     monkeypatch.setattr(scratch, "map_file", Mock(side_effect=PermissionError))
     np.testing.assert_array_equal(read(tmp_path / "a.npz", memory=0, scratch=tmp_path).matrix(), X)
     assert [path.name for path in tmp_path.iterdir()] == ["a.npz"]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_npz_is_known_without_its_suffix(tmp_path, save):
+    with (tmp_path / "flame.dat").open("wb") as file:
+        save(file, T=[300.5, 900.5])
+    assert read(tmp_path / "flame.dat")["T"].tolist() == [300.5, 900.5]

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flamefold.io import read
-from flamefold.io._text.numbers import parse_numbers
-from flamefold.io._text.values import NotANumber
+from flamefold.io._text.values import NotANumber, parse_numbers
 
 ROWS = "0.5 300.5 0.25\n1.5 900.5 0.75\n2.5 700.5 0.5\n"
 VALUES = [[0.5, 300.5, 0.25], [1.5, 900.5, 0.75], [2.5, 700.5, 0.5]]
@@ -67,6 +66,11 @@ def test_what_lies_beside_the_columns_becomes_attributes(load):
     assert load("skip\nx,T,O2\nm,K,\n" + COMMAS, skip_rows=1).attributes["units"]["T"] == "K"
     settings = load(FLAMELET).attributes
     assert (settings["Z_stoich"], settings["pressure"], settings["title"]) == (0.2, 1, "jet")
+
+
+def test_a_flamelet_that_ends_between_its_variables_draws_a_note(load):
+    assert not load(FLAMELET).notes
+    assert "may be cut short" in load(FLAMELET.partition("O2")[0]).notes[0]
 
 
 @pytest.mark.parametrize("start", ["", "# "])

@@ -46,6 +46,8 @@ SAVED = {
     "empty lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "empty rows": CLEAN.replace("\n", "\n,,\n"),
     "comments": '# run 4, 1 atm, 5" burner\n' + CLEAN.replace("\n", "\n# 1,2,3\n"),
+    "a coloured comment": "\x1b[32m# jet,lean,hot\x1b[0m\n" + CLEAN,
+    "a coloured header": f"\x1b[1;32m{HEADER}\x1b[0m\n" + BODY,
     "title": "Counterflow flame at 1 atm\n" + CLEAN,
     "padded titles": "Flame,,\nPressure,101325,\n,,\n" + CLEAN,
     "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -99,7 +101,8 @@ REFUSED = {
     "open quote": ('T,note\n1.5,ok\n2.5,"hot\n3.5,ok\n', "line 3: a quoted field"),
     "totals": ("case,T\na,1.5\nb,2.5\nTotal,4.0\n", "line 4: is a row of totals"),
     "only words": ("a,b\nc,d\n", "no column of numbers"),
-    "nothing": ("", "no column of numbers"),
+    "nothing": ("", "is empty"),
+    "gzip without its suffix": (gzip.compress(CLEAN.encode()), r"end its name with \.gz"),
     "latin-1": ("T °C\n1.5\n".encode("latin-1"), "not UTF-8.*--encoding"),
     "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*--encoding"),
     "binary": (b"\0\1\2\3", "binary data.*--encoding"),
@@ -187,6 +190,15 @@ def test_other_columns_keep_their_values_and_types(load):
     assert table.notes[0].endswith("some values are numbers: 'code', 'long'")
 
 
+@pytest.mark.parametrize("cell", ["0 m", "300K", "1.5e3 kg m-3", "2\xa0psi", "1,5 m/s"])
+def test_numbers_with_units_stay_text_with_a_note(load, cell):
+    table = load(f"x;T;fuel;run\n{cell};300;H2;1a\n{cell};900;1-butene;2b\n")
+    assert table["x"].tolist() == [cell] * 2
+    assert [note.rpartition("csv: ")[2] for note in table.notes] == [
+        "kept as text, though some values are numbers: 'x'"
+    ]
+
+
 def test_labels_that_look_like_formatted_numbers(load):
     assert values(load("25%,(2)\n1.5,'5%\n")) == {"25%": [1.5], "(2)": ["5%"]}
     assert load("T,case\n1.5,(a)\n2.5,(b)\n3.5,(1)\n")["case"].tolist() == ["(a)", "(b)", "(1)"]
@@ -231,8 +243,9 @@ def test_the_first_fault_is_named_whichever_column_it_is_in(load):
         load(CLEAN + "1.5,x,4\ny,0.5,5\n")
 
 
-def test_compressed_text(tmp_path):
-    path = tmp_path / "flame.csv.gz"
+@pytest.mark.parametrize("name", ["flame.csv.gz", "FLAME.CSV.GZ"])
+def test_compressed_text(tmp_path, name):
+    path = tmp_path / name
     path.write_bytes(gzip.compress(CLEAN.encode()))
     assert values(read(path)) == VALUES
     path.write_bytes(path.read_bytes()[:-12])

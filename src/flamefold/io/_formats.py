@@ -39,6 +39,7 @@ SUFFIXES = {
 SIGNATURES = {
     rb"MATLAB \d\.\d MAT-file": "matlab",
     rb"\x93NUM": "npy",
+    rb"(?s)PK\x03\x04.{26}[^\x00]+\.npy": "npz",
     rb"PAR1\x15": "parquet",
     rb"\x89HDF": "hdf5",
     rb"CDF[\x01\x02\x05]": "netcdf",
@@ -89,6 +90,12 @@ def reader_of(format: str) -> Callable[[Path, Options], list[Table]]:
 
 
 def _text_unless_known(path: Path, start: bytes) -> str:
+    if not start:
+        raise ValueError(f"{path}: is empty; it may be cut short, so copy or save it again")
+    if start.startswith(b"\x1f\x8b") and path.suffix.lower() != ".gz":
+        raise ValueError(
+            f"{path}: is compressed with gzip; unpack it or, if it is text, end its name with .gz"
+        )
     for signature, verdict in NOT_READ.items():
         if re.match(signature, start, re.DOTALL):
             raise ValueError(f"{path}: is {verdict}")

@@ -1,5 +1,6 @@
 """Reading VTK, XDMF, EnSight and CGNS through PyVista, with a row for each cell or point."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +17,7 @@ from flamefold._columns.scratch import Scratch
 from flamefold._columns.stacking import stack
 from flamefold._columns.stores import Column, columns_of, constant
 from flamefold._columns.table import Origin, Table
+from flamefold._core.scratch import map_file
 from flamefold._core.wording import listing
 from flamefold.io._formats import SUFFIXES
 from flamefold.io._reading import Options, optional, reading, table_of
@@ -85,7 +87,7 @@ def _leaves(path: Path, time: float | None, above: tuple[Path, ...] = ()) -> Ite
 
 def _blocks(pyvista: Any, file: Path, time: float | None) -> list[Any]:
     """The meshes in a file that are not empty."""
-    if (ending := file.suffix.lower()) not in SUFFIXES or SUFFIXES[ending] != "vtk":
+    if SUFFIXES.get(file.suffix.lower()) != "vtk":
         raise ValueError(f"{file}: is listed as a mesh, but has no mesh's suffix; remove the entry")
     file.stat()
     with _catching(pyvista, file):
@@ -94,8 +96,21 @@ def _blocks(pyvista: Any, file: Path, time: float | None) -> list[Any]:
             reader.set_active_time_value(time)
         if (mesh := reader.read()) is None:
             raise EOFError("it, or a file that it names, has no data")
+    if file.suffix.lower() == ".vtk":
+        _check_last_line(file)
     blocks = pyvista.MultiBlock([mesh]).recursive_iterator(skip_none=True, skip_empty=True)
     return list(blocks)
+
+
+def _check_last_line(file: Path) -> None:
+    """VTK says nothing if a legacy ASCII file ends within an array, and leaves the rest unset."""
+    content = map_file(file)
+    is_text = re.match(rb"(?i).*\n.*\n\s*ASCII", content[:1024].to_pybytes())
+    if is_text and not content[-80:].to_pybytes().rstrip(b" \t").endswith((b"\n", b"\r")):
+        raise ValueError(
+            f"{file}: ends within a line, so it may be cut short or damaged; copy it again or, if "
+            "it is whole, add a line break at its end"
+        )
 
 
 def _read_time(pyvista: Any, path: Path, time: float | None, scratch: Scratch) -> Table:

@@ -37,9 +37,8 @@ def read_netcdf(path: Path, options: Options) -> list[Table]:
             groups = xarray.open_groups(path.absolute(), engine="netcdf4", **DECODING)
     dataset = _merged(xarray, groups, path)
     if signature == b"CDF\x05":  # SciPy does not know this one.
-        least = sum(
-            v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values()
-        )
+        variables = dataset.variables.values()
+        least = sum(v.size * np.dtype(v.encoding["dtype"]).itemsize for v in variables)
         if (size := path.stat().st_size) < least:
             raise cut_short(path, size, least)
     return [tabulate_dataset(dataset, str(path), options, [path])]
@@ -101,13 +100,14 @@ def tabulate_dataset(
     unread = []
     for key in [*dataset.data_vars, *dataset.coords]:
         variable, name = dataset.variables[key], str(key)
+        place = f"{label}: {name!r}"
         shared, others = {*variable.dims} & {*grid}, [d for d in variable.dims if d not in grid]
         is_axis = variable.dims == (key,) and len(grid) > 1 and not _is_time(name)
         if (is_axis or not shared) and variable.size <= LARGEST_ATTRIBUTE:
-            attributes[name] = plain(variable.values)
+            attributes[name] = plain(_decoded(variable, place).values)
         elif shared and (len(shared) == len(grid) or not others) and len(others) < 2:
             names = _names(name, dataset[others[0]], dict(columns)) if others else [name]
-            found = _columns(variable, grid, others, f"{label}: {name!r}", options.scratch)
+            found = _columns(variable, grid, others, place, options.scratch)
             columns += zip(names, found, strict=True)
             if unit := variable.attrs.get("units"):
                 units |= dict.fromkeys(names, str(unit))
@@ -166,7 +166,7 @@ def _columns(
     axes, shape = list(grid), list(grid.values())
     if variable.ndim == 1 and len(grid) > 1 and variable.dtype.kind in "fiumM":
         run = math.prod(shape[axes.index(variable.dims[0]) + 1 :])
-        return Repeated(to_arrow(variable.values), math.prod(shape), run).columns()
+        return Repeated(to_arrow(_decoded(variable, place).values), math.prod(shape), run).columns()
     width = math.prod(variable.sizes[axis] for axis in others)
     steps = [8 * width * math.prod(shape[depth + 1 :]) for depth in range(len(shape))]
     depth = next((i for i, size in enumerate(steps) if size <= PIECE_BYTES), len(shape) - 1)
@@ -183,13 +183,17 @@ def _columns(
     return StoredArray((*rows, width), variable.dtype, slabs or empty).columns(rows, place)
 
 
+def _decoded(variable: Any, place: str) -> Any:
+    with reading(place, "NetCDF or Zarr", *ERRORS):
+        return variable.compute()
+
+
 def _load(variable: Any, box: dict[Any, range], width: int, place: str, scratch: Scratch) -> Array:
     """A box of the grid as rows × components."""
     slices = {axis: slice(span.start, span.stop) for axis, span in box.items()}
-    with reading(place, "NetCDF or Zarr", *ERRORS):
-        part = variable.isel(slices, missing_dims="ignore").compute()
+    part = variable.isel(slices, missing_dims="ignore")
     sizes = {axis: len(span) for axis, span in box.items()} | dict(part.sizes)
-    values = part.set_dims(sizes).values.reshape(-1, width)
+    values = _decoded(part, place).set_dims(sizes).values.reshape(-1, width)
     if values.dtype.kind not in "fiub":
         return values
     if values.dtype.kind == "f" and values.dtype.itemsize > 2 and (values == UNWRITTEN).any():

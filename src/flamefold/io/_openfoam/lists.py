@@ -167,8 +167,7 @@ def decode(values: Values, out: Array) -> None:
     if values.uniform or not len(out):
         out[:] = values.uniform or 0
         return
-    from flamefold.io._text.numbers import parse_numbers
-    from flamefold.io._text.values import NotANumber
+    from flamefold.io._text.values import NotANumber, parse_numbers
 
     flat, done = out.reshape(-1), 0
     try:

@@ -1,7 +1,6 @@
 """Reading FlameMaster's flames: a header of settings, then each variable's name and values."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,13 @@ START = re.compile(r"(?:\s|#.*)*+header *\n(?:.*\n){0,2000}?[ \t]*body\s*\n")
 
 
 def read_flamemaster(path: Path, options: Options) -> list[Table]:
-    sections = read_sections(path, options)
-    body = list(takewhile(lambda section: "trailer" not in section.heading, sections))
+    body, notes = [], []
+    for section in read_sections(path, options):
+        if "trailer" in section.heading:
+            break
+        body.append(section)
+    else:
+        notes.append(f"{path}: has no trailer, so it may be cut short")
     if not body:
         raise ValueError(f"{path}: has no variable in its body; save it again")
     settings = _settings(body[0].heading)
@@ -28,7 +32,7 @@ def read_flamemaster(path: Path, options: Options) -> list[Table]:
                 f"{n_points} grid points; it may be cut short, so save it again"
             )
     columns = [(section.heading[-1], columns_of(section.values[:, None])[0]) for section in body]
-    return [table_of(columns, Origin(str(path), n_points, decoded=True), [path], settings)]
+    return [table_of(columns, Origin(str(path), n_points, decoded=True), [path], settings, notes)]
 
 
 def _settings(lines: list[str]) -> dict[str, Any]:

@@ -8,9 +8,14 @@ from pathlib import Path
 from flamefold._columns.names import check_count, numbered, with_repeats_numbered
 from flamefold._columns.roles import PLACES, recognise
 from flamefold.io._text.blocks import BLANKS, Record
-from flamefold.io._text.remarks import likeliest_header, names_in_comments, spellings
+from flamefold.io._text.remarks import (
+    is_bracketed,
+    likeliest_header,
+    names_in_comments,
+    spellings,
+    units_in,
+)
 from flamefold.io._text.spelling import UNGUARD, is_number, is_word, mostly_numbers
-from flamefold.io._text.units import is_bracketed, units_in
 from flamefold.io._text.vectors import Vectors
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from flamefold.io._reading import Options
 from flamefold.io._text.blocks import BLANKS, Block, Record, read_blocks, split_records
 from flamefold.io._text.header import Header, Top, read_header
+from flamefold.io._text.remarks import units_in
 from flamefold.io._text.separator import best_split
 from flamefold.io._text.spelling import is_number, is_word
-from flamefold.io._text.units import units_in
 from flamefold.io._text.vectors import Vectors, find_vectors
 
 HEAD_BLOCKS = 4  # the most that the layout is settled from
@@ -20,6 +20,7 @@ HEAD_BLOCKS = 4  # the most that the layout is settled from
 CHARACTERS_PER_COLUMN, LONGEST_BLOCK = 2**13, 2**24
 #: Fluent's reports have their header in brackets, below a line that says the same in short.
 FLUENT_HEADER = re.compile(r'^".*"[ \t]*(\n\s*)\((".*")\)[ \t]*$', re.MULTILINE)
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # a terminal's code, as in a solver's log
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,13 @@ class Layout:
 
 
 def read_head(path: Path, options: Options) -> Block:
-    """The first lines below those that are to be skipped."""
+    """The first lines below those that are to be skipped, without colour codes."""
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}")
     if (skipped := options.skip_rows or 0) < 0:
         raise ValueError(f"--skip-rows must be 0 or more, not {skipped}")
     blocks = islice(read_blocks(path, options.encoding, skipped + 1), HEAD_BLOCKS)
-    return Block(path, skipped + 1, "".join(block.text for block in blocks))
+    return Block(path, skipped + 1, COLOUR.sub("", "".join(block.text for block in blocks)))
 
 
 def settle(head: Block, options: Options) -> Layout:

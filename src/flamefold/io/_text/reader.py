@@ -2,13 +2,13 @@
 
 import math
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from flamefold._columns.names import note_of
 from flamefold._columns.roles import analysed_by_default, recognise
 from flamefold._columns.table import Origin, Table
 from flamefold._core.wording import listing
@@ -48,12 +48,11 @@ def _read_delimited(layout: Layout, options: Options) -> Table:
     _check_no_totals(table)
     empty = [name for name, column in columns.items() if column.type == pa.null()]
     notes = [f"{path}: no values in {listing(empty)}"] if empty else []
-    if mixed:
-        notes.append(f"{path}: kept as text, though some values are numbers: {listing(mixed)}")
+    notes += note_of(path, "kept as text, though some values are numbers", mixed)
     usable = {*numeric, *empty}
     state = recognise([name for name in table.names if name in usable]).state
     analysed = tuple(state) or analysed_by_default(numeric)
-    return replace(table, analysed=analysed, notes=(*table.notes, *notes))
+    return table.with_analysed(analysed)._with_notes(*notes)
 
 
 def _check_no_totals(table: Table) -> None:

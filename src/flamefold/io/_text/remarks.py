@@ -1,4 +1,4 @@
-"""Finding a header among the comments above a table."""
+"""Finding names and units in the lines and the comments above a table."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,28 @@ from pathlib import Path
 
 from flamefold._columns.roles import PLACES, recognise
 from flamefold.io._text.blocks import BLANKS, Block, Record, split_records
-from flamefold.io._text.spelling import is_word
-from flamefold.io._text.units import is_bracketed
+from flamefold.io._text.spelling import UNIT, is_word
 
 MOST_COMMENTS = 50  # nearest the table, of which one may be its header
 LEAD = re.compile(r"\s*[#%]*\s*((?i:columns?|variables|fields|names)\s*[:=])?\s*")
+BRACKETED = r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)"
+ANY_UNIT = re.compile(f"-+|%|none|{UNIT}|{BRACKETED}")
+
+
+def is_bracketed(line: Record) -> bool:
+    """Whether it is nothing but entries such as `(K)` and `[m/s]`."""
+    return re.fullmatch(rf'[#%\s,;|"]*(?:(?:{BRACKETED})[\s,;|"]*)+', line.text) is not None
+
+
+def units_in(line: Record, delimiter: str) -> list[str]:
+    """The units on a line, without their brackets, or nothing if most of it is not units."""
+    fields = [field.strip().lstrip("#").strip() for field in line.fields]
+    if is_bracketed(line):
+        fields = re.findall(BRACKETED, line.text) if delimiter == BLANKS else fields
+        return [field[1:-1].strip() for field in fields]
+    fields = list(filter(None, fields)) if delimiter == BLANKS else fields
+    known = [ANY_UNIT.fullmatch(field) for field in fields if field]
+    return [field.strip("[]") for field in fields] if 2 * known.count(None) < len(known) else []
 
 
 def spellings(line: Record, delimiter: str) -> list[list[str]]:

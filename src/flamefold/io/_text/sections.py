@@ -11,8 +11,7 @@ import numpy as np
 from flamefold._columns.convert import Array
 from flamefold.io._reading import Options
 from flamefold.io._text.blocks import Block, read_blocks
-from flamefold.io._text.numbers import parse_numbers
-from flamefold.io._text.values import NotANumber
+from flamefold.io._text.values import NotANumber, parse_numbers
 
 WORDS = re.compile(r"^[ \t]*+((?![-+−.\d]|(?i:nan|inf|infinity)\b).+)", re.MULTILINE)
 

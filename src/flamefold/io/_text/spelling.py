@@ -1,4 +1,4 @@
-"""How numbers, missing values and guarded text are spelled. The patterns suit `re` and Arrow."""
+"""How numbers, units, missing values and guarded text are spelled, for `re` and for Arrow."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,9 @@ _EXPONENT = "[eEdD][-+−]?[0-9]+"
 _SPECIAL = r"(?i:nan(?:\([a-z0-9_]*\))?|inf|infinity)"
 _GROUPED = "[0-9]{1,3}(?:[,.' \u00a0\u202f][0-9]{3})+(?:[.,][0-9]*)?"
 _ACCOUNTING = r"\([0-9]*\.[0-9]+\)|[0-9]*\.[0-9]+-"
+_SYMBOL = r"(?:[nuµμmckMG]?(?:m|s|g|K|Pa|J|W|N|mol|Hz|bar)|atm|sec|min|deg|°?C|degC|rad|rpm|ppm|1)"
+_POWER = rf"\(?{_SYMBOL}(?:\^?-?\d|[²³])?\)?"
+UNIT = rf"{_POWER}(?:[-/*.· ]{_POWER}){{0,4}}"
 
 
 def number(marks: str) -> str:
@@ -25,6 +28,8 @@ def number(marks: str) -> str:
 # What its writer meant as a number, even if it is then refused, as 1,234.5 and (0.4) are.
 NUMBER_LIKE = f"(?:{number('.,')}|{_SIGN}{_GROUPED}|{_ACCOUNTING})"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
+# A number with its unit. After a blank, any word may be one.
+QUANTITY = f"{NUMBER_LIKE}(?:{UNIT}|{BLANK}+(?:{UNIT}|[^ ]+))"
 
 
 def formatted(marks: str) -> str:

@@ -1,13 +1,14 @@
-"""Giving a column of text fields its type, from all of its values."""
+"""Turning text into numbers, and giving a column of fields its type from all of its values."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flamefold._columns.convert import text_array
-from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, UNGUARD, formatted, number
+from flamefold._columns.convert import Array, text_array, to_numpy
+from flamefold.io._text.spelling import MISSING, NUMBER_LIKE, QUANTITY, UNGUARD, formatted, number
 
 INTEGER = "[-+]?(?:0|[1-9][0-9]*)"
 CODE = "0[0-9]+|[-+]?[0-9]{19,}"  # digits that a number would lose: 007, or more than 64 bits
@@ -22,6 +23,8 @@ TYPES = [
     *((TIME + "(?:Z|[-+][0-9:]+)", pa.timestamp(unit, "UTC")) for unit in ("us", "ns")),
 ]
 PROBE = 64  # fields that are tried first, since Arrow is slow to fail on many
+PUNCTUATION = b"(),"
+AS_BLANKS = bytes.maketrans(PUNCTUATION, b"   ")
 
 
 class NotANumber(Exception):
@@ -36,7 +39,7 @@ def settle_type(
 ) -> tuple[list[pa.Array], bool]:
     """A column's pieces in the narrowest type that loses nothing, each stored by `keep`.
 
-    Also tells whether it stays text though some of it is numbers.
+    Also tells whether it stays text though some of it is numbers, with or without a unit.
     """
 
     def all_match(pattern: str) -> bool:
@@ -62,15 +65,17 @@ def settle_type(
             return floats, False
         except NotANumber as error:
             fault = NotANumber(sum(map(len, floats)) + error.index, error.field)
-    numbers = words = 0
+    numbers = words = quantities = 0
     for piece in pieces:
         texts, counts = piece.value_counts().flatten()
-        found = _matches(_present(texts), f"{NUMBER_LIKE}|{formatted(decimal)}")
+        texts = _present(texts)
+        found = _matches(texts, f"{NUMBER_LIKE}|{formatted(decimal)}")
         numbers += pc.sum(counts.filter(found)).as_py() or 0
         words += pc.sum(counts.filter(pc.invert(found))).as_py() or 0
+        quantities += _matches(texts, QUANTITY).true_count
     if fault and numbers >= words:
         raise fault
-    return [keep(_as_text(piece)) for piece in pieces], numbers > 0
+    return [keep(_as_text(piece)) for piece in pieces], numbers + quantities > 0
 
 
 def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
@@ -93,6 +98,26 @@ def parse_floats(fields: pa.Array, decimal: str) -> pa.Array:
         return floats
     # Fortran leaves out the letter before an exponent of three digits.
     return pc.replace_substring_regex(spelled, "([0-9])([-+])", r"\1e\2").cast(pa.float64())
+
+
+def parse_numbers(text: bytes) -> Array:
+    """The numbers between blanks, commas and brackets. Raises `NotANumber` for any other word."""
+    numbers = parse_floats(words := _words(text), ".")
+    if numbers.null_count:
+        index = numbers.is_null().to_pylist().index(True)
+        raise NotANumber(index, words[index].as_py())
+    return to_numpy(numbers)
+
+
+def _words(text: bytes) -> pa.Array:
+    if any(mark in text for mark in PUNCTUATION):
+        text = text.translate(AS_BLANKS)
+    buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
+    whole = pa.Array.from_buffers(pa.binary(), 1, buffers).cast(pa.string())
+    words = pc.ascii_split_whitespace(whole).flatten()
+    # Blanks at either end give an empty word.
+    first = int(not words[0].as_py())
+    return words[first : len(words) - int(not words[-1].as_py())]
 
 
 def _as_floats(fields: pa.Array) -> pa.Array | None:
