@@ -93,11 +93,11 @@ class RowSubset(Store):
             by_column = found.strides[0] < found.strides[1]
             if not filled:
                 out = np.empty((len(wanted), len(columns)), dtype, "F" if by_column else "C")
-            part, filled = out[filled : filled + len(picks)], filled + len(picks)
+            part = out[filled : filled + len(picks)]
+            filled += len(picks)
             # With any mode but the default, NumPy writes straight into `out`.
-            for source, target in (
-                zip(found.T, part.T, strict=True) if by_column else [(found, part)]
-            ):
+            pairs = zip(found.T, part.T, strict=True) if by_column else [(found, part)]
+            for source, target in pairs:
                 source.take(picks, axis=0, out=target, mode="clip")
         return out
 

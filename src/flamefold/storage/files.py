@@ -12,18 +12,13 @@ import numpy as np
 
 from flamefold._core.replacing import replacing
 from flamefold._version import __version__
-from flamefold.storage.kinds import UnknownKind
-from flamefold.storage.manifest import decode, encode
+from flamefold.storage.manifest import Refused, decode, encode
 
 FORMAT, MANIFEST = "flamefold", "manifest.json"
 VERSION = 2  # It differs from 1 in a job's model alone, so `save` still writes 1.
 #: `save` does not compress. A file that was packed again may grow this many times, or to this size.
 MOST_GROWTH, ALWAYS_ALLOWED = 20, 2**24
 METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
-
-
-class _Refused(Exception):
-    """Why a sound file is not loaded."""
 
 
 def save(fitted: Any, path: str | os.PathLike[str]) -> None:
@@ -81,10 +76,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     with Path(path).open("rb") as file:
         try:
             return _read(file)
-        except _Refused as reason:
+        except Refused as reason:
             raise ValueError(f"{path}: {reason}.") from None
-        except UnknownKind as kind:
-            raise ValueError(f"{path}: holds a {kind}, which needs a newer flamefold.") from None
         except ImportError:
             raise
         except Exception as error:  # Any bytes may arrive, and each layer has its own errors.
@@ -93,7 +86,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _read(file: IO[bytes]) -> Any:
-    foreign = _Refused("is not a file that flamefold.save wrote")
+    foreign = Refused("is not a file that flamefold.save wrote")
     if not b"PK\x03\x04".startswith(file.read(4)):
         raise foreign
     size = file.seek(0, os.SEEK_END)
@@ -104,7 +97,7 @@ def _read(file: IO[bytes]) -> Any:
             raise foreign
         unpacked = sum(member.file_size for member in members)
         if unpacked > max(MOST_GROWTH * size, ALWAYS_ALLOWED):
-            raise _Refused(
+            raise Refused(
                 f"would unpack to {unpacked} bytes, over the limit of {MOST_GROWTH} times its size"
             )
         with archive.open(MANIFEST) as member:
@@ -112,7 +105,7 @@ def _read(file: IO[bytes]) -> Any:
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise foreign
         if manifest["version"] > VERSION:
-            raise _Refused(
+            raise Refused(
                 f"has format version {manifest['version']}, from flamefold "
                 f"{manifest.get('written_by')}; this release reads up to {VERSION}, so upgrade it"
             )

@@ -228,21 +228,23 @@ class ReplaceMissing(Transformation):
         picks = rows.map(_distribution.draw_levels, FIRST_ROW, seed, seen["counts"], dtype=CODES)
         return frame.filled(name, seen["values"], picks)
 
+    def _filled_integers(self, frame: Editable, name: str) -> Column | None:
+        """None unless the column stays integers, which become floats only to hold a fraction."""
+        if not (isinstance(frame, DataFrame) and frame.is_integer(name)):
+            return None
+        if frame.holds(name, self.fill_[name]):
+            return frame.filled(name, [int(self.fill_[name])])
+        column = frame.column(name)
+        return None if self.had_gaps_[name] or column.null_count() else column
+
     def _compute(self, frame: Editable, first_row: int) -> dict[str, Column]:
         made, constants = {}, {}
-        table = frame if isinstance(frame, DataFrame) else None
         for name in (name for name in self.columns_ if self.method_[name] != "remove"):
             fill = self.fill_[name]
             if self.kind_[name] != Kind.NUMERIC.value:
                 made[name] = self._filled_levels(frame, name, first_row)
-            elif table and table.is_integer(name) and table.holds(name, fill):
-                made[name] = table.filled(name, [int(fill)])
-            elif (
-                table
-                and table.is_integer(name)
-                and not (self.had_gaps_[name] or table.null_count(name))
-            ):
-                continue  # Integers become floats only to make room for a fraction.
+            elif (integers := self._filled_integers(frame, name)) is not None:
+                made[name] = integers
             elif self.method_[name] == "distribution":
                 rows = replace(frame.matrix([name]), first_row=first_row)
                 seed = _distribution.column_seed(self.seed_, name)

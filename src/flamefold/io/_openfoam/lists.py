@@ -111,9 +111,8 @@ def _dtype(header: dict[str, str], kind: str) -> np.dtype[Any]:
     arch = header.get("arch", "") if header.get("format") == "binary" else ""
     bits = re.search(rf"{kind}=(32|64)\b", arch)
     letter, usual = ("i", 32) if kind == "label" else ("f", 64)
-    return np.dtype(
-        f"{'>' if 'MSB' in arch else '<'}{letter}{int(bits[1] if bits else usual) // 8}"
-    )
+    order = ">" if "MSB" in arch else "<"
+    return np.dtype(f"{order}{letter}{int(bits[1] if bits else usual) // 8}")
 
 
 def _as_field(values: Values, header: dict[str, str], head: bytes, offset: int) -> Values:

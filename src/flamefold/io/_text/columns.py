@@ -37,7 +37,8 @@ def parse_columns(layout: Layout, scratch: Scratch) -> tuple[list[Column], list[
 
     def matrices() -> Iterator[Array]:
         recent: list[pa.Table] = []  # Several blocks make a piece, which may become a scratch file.
-        size, parse = 0, partial(_parse, layout, known, rest)
+        size = 0
+        parse = partial(_parse, layout, known, rest)
         for floats, has_gap, others in in_parallel(parse, layout.blocks(), most_held=16):
             block_rows.append(len(floats))
             gaps[has_gap] = True

@@ -91,7 +91,8 @@ def _with_units(top: Top, above: list[Record], comments: list[Record]) -> Header
     with suppress(ValueError):
         others = ([line for line in lines if line is not last] for lines in (above, comments))
         if (header := _without_units(top, *others)).names:
-            units += [""] * (top.ends_blank and len(units) < top.width)
+            if top.ends_blank and len(units) < top.width:
+                units.append("")
             return replace(header, units=units if len(units) == top.width else [])
     return None
 
@@ -102,7 +103,9 @@ def _without_units(top: Top, above: list[Record], comments: list[Record]) -> Hea
     widths = [*top.widths, top.width - 1] if top.ends_blank else top.widths
     if found := names_in_comments(path, comments, last_line, top.delimiter, widths):
         names, comment = found
-        names = [_bare(name, "") for name in names] + [""] * (len(names) not in top.widths)
+        names = [_bare(name, "") for name in names]
+        if len(names) not in top.widths:  # The rows end in a separator.
+            names.append("")
         note = f"{path}: took the comment on line {comment.line} for the header"
         header = Header(names, notes=(note,) if comment.line < last_line else (), by_remark=True)
     if above and 2 * _filled(above[-1]) >= min(top.widths):  # a shorter line is a title

@@ -27,13 +27,12 @@ class Columns:
     """Labels that are not text, as pandas allows, are known by their text."""
 
     def __init__(self, table: nw.DataFrame[Any]) -> None:
-        schema, self.table, self.length = table.collect_schema(), table, len(table)
+        self.table, self.length = table, len(table)
+        schema = table.collect_schema()
         self.labels = {str(label): label for label in schema}
         if len(self.labels) < len(schema):
             raise ValueError(f"Two columns have the same name among {table.columns}.")
-        self.types: dict[str, type] = dict(
-            zip(self.labels, map(type, schema.values()), strict=True)
-        )
+        self.types = {str(label): type(dtype) for label, dtype in schema.items()}
         self._place = {name: place for place, name in enumerate(self.labels)}
         self._series: dict[str, nw.Series[Any]] = {}
         self.kinds = {
@@ -41,7 +40,7 @@ class Columns:
         }
 
     def _kind(self, name: str) -> Kind:
-        series = self.series(name)
+        series = self.column(name)
         if hasattr(series.to_native(), "sparse"):
             raise ValueError(f"Column {name!r} must be dense; call its sparse.to_dense().")
         if self.table.implementation.is_pyarrow():
@@ -58,7 +57,14 @@ class Columns:
     def is_integer(self, name: str) -> bool:
         return issubclass(self.types[name], nw.dtypes.IntegerType)
 
-    def series(self, name: str) -> nw.Series[Any]:
+    def holds(self, name: str, value: Any) -> bool:
+        """Whether a column of integers can hold the value exactly."""
+        if not (isinstance(value, int | float) and float(value).is_integer()):
+            return False
+        limits = np.iinfo(self.types[name].__name__.lower().replace("128", "64"))
+        return bool(limits.min <= value <= limits.max)
+
+    def column(self, name: str) -> nw.Series[Any]:
         if name not in self._series:
             self._series[name] = self.table.get_column(self.labels[name])
         return self._series[name]
@@ -85,7 +91,7 @@ class Columns:
         return values(native) if np.may_share_memory(values(head), values(head)) else None
 
     def arrow(self, name: str) -> Any:
-        native, library = self.series(name).to_native(), self.table.implementation
+        native, library = self.column(name).to_native(), self.table.implementation
         if library.is_pyarrow():
             return native
         if library.is_polars() and self.types[name] is nw.Object:
@@ -108,7 +114,7 @@ class Columns:
 
     def numbers(self, name: str) -> Any:
         """A numerical column as an Arrow array of integers or floats, with no copy if it can be."""
-        series, is_plain = self.series(name), self.types[name] in _PLAIN
+        series, is_plain = self.column(name), self.types[name] in _PLAIN
         if is_plain and self.has_nulls(name):
             return self.arrow(name)
         if is_plain or series.dtype.is_float():

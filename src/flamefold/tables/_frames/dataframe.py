@@ -21,12 +21,14 @@ SHORT = 2**16  # With fewer rows, columns are copied side by side once, and not 
 GROUP_VALUES = 2**20  # Columns that lie apart are grouped up to this size, to repay a task.
 
 
-class DataFrame(Editable):
+class DataFrame(Columns, Editable):
+    """What is read of the columns is kept, so that `fit_transform` reads it once."""
+
     def __init__(self, table: nw.DataFrame[Any]) -> None:
-        self._columns, self._is_batch = Columns(table), False
+        super().__init__(table)
+        self._is_batch = False
         self._matrices: dict[tuple[str, ...], Any] = {}
         self._encodings: dict[str, Encoded] = {}
-        self.length, self.kinds = self._columns.length, self._columns.kinds
 
     @classmethod
     def of_batch(cls, batch: pa.RecordBatch) -> Self:
@@ -34,29 +36,13 @@ class DataFrame(Editable):
         frame._is_batch = True
         return frame
 
-    def is_integer(self, name: str) -> bool:
-        return self._columns.is_integer(name)
-
-    def holds(self, name: str, value: Any) -> bool:
-        """Whether a column of integers can hold the value exactly."""
-        if not (isinstance(value, int | float) and float(value).is_integer()):
-            return False
-        limits = np.iinfo(self._columns.types[name].__name__.lower().replace("128", "64"))
-        return bool(limits.min <= value <= limits.max)
-
-    def null_count(self, name: str) -> int:
-        return int(self._columns.series(name).null_count())
-
-    def has_nulls(self, name: str) -> bool:
-        return self._columns.has_nulls(name)
-
     def groups(self, names: Sequence[str]) -> list[Sequence[str]]:
         """Runs of columns of one type. Long ones that lie apart are read where they are."""
         groups: list[Sequence[str]] = []
-        for _, members in groupby(names, self._columns.types.get):
+        for _, members in groupby(names, self.types.get):
             run = list(members)
             size = len(run)
-            if self.length >= SHORT and self._columns.as_array(run, copy=False) is None:
+            if self.length >= SHORT and self.as_array(run, copy=False) is None:
                 size = max(GROUP_VALUES // self.length, 1)
             groups += (run[start : start + size] for start in range(0, len(run), size))
         return groups
@@ -80,15 +66,15 @@ class DataFrame(Editable):
 
     def _read_numbers(self, names: Sequence[str]) -> Any:
         is_short = self.length < SHORT
-        if (array := self._columns.as_array(names, copy=is_short)) is not None:
+        if (array := self.as_array(names, copy=is_short)) is not None:
             return array
-        table = Table.from_columns({name: self._columns.numbers(name) for name in names})
+        table = Table.from_columns({name: self.numbers(name) for name in names})
         matrix = table.matrix(names)
         return matrix[:] if is_short else matrix
 
     def _encoded(self, name: str) -> Encoded:
         if name not in self._encodings:
-            self._encodings[name] = Encoded.of(self._columns.arrow(name))
+            self._encodings[name] = Encoded.of(self.arrow(name))
         return self._encodings[name]
 
     def prepare_levels(self, names: Sequence[str]) -> None:
@@ -102,15 +88,12 @@ class DataFrame(Editable):
         table = encoded.codes(levels)[:, None]
         return Rows(encoded.places, CODES).map(look_up, table, row=(1,)).column(0)
 
-    def column(self, name: str) -> Column:
-        return self._columns.series(name)
-
     def decoded(self, codes: Rows, levels: Sequence[Any]) -> Column:
         return pa.array([*levels, None, None]).take(codes.on_host())
 
     def filled(self, name: str, values: Sequence[Any], picks: Rows | None = None) -> Column:
         """A column of its own type, with each row's pick of the values (or the first) in gaps."""
-        series = self._columns.series(name)
+        series = self.column(name)
         is_view = getattr(series.to_native(), "type", None) == pa.string_view()  # no `fill_null`
         if picks is None and not is_view and (series.dtype == nw.String or self.is_integer(name)):
             return series.fill_null(values[0])
@@ -129,8 +112,8 @@ class DataFrame(Editable):
         return np.ndarray((self.length, width), dtype, memory, strides=(dtype.itemsize, stride))
 
     def build(self, columns: Mapping[str, Column], keep: Rows | None = None) -> Any:
-        labels = [self._columns.labels.get(name, name) for name in columns]
-        table = assemble(list(zip(labels, columns.values(), strict=True)), self._columns.table)
+        labels = [self.labels.get(name, name) for name in columns]
+        table = assemble(list(zip(labels, columns.values(), strict=True)), self.table)
         if keep is not None:
             table = take_rows(nw.from_native(table), np.flatnonzero(keep.on_host()))
         if not self._is_batch:
