@@ -47,7 +47,7 @@ def settle_type(
             return False
         return not any(_matches(_present(piece), pattern).false_count for piece in pieces)
 
-    if all(piece.null_count == len(piece) for piece in map(_present_head, pieces)):
+    if all(piece.null_count == len(piece) for piece in map(_present, pieces)):
         return [pa.nulls(len(piece)) for piece in pieces], False
     with suppress(pa.ArrowInvalid):
         return [keep(_plain_integers(piece)) for piece in pieces], False
@@ -141,12 +141,6 @@ def _as_text(fields: pa.Array) -> pa.Array:
         fields = pc.replace_substring_regex(fields, *UNGUARD)
     is_filled = pc.binary_length(fields).cast(pa.bool_())
     return pc.if_else(is_filled, fields, pa.nulls(len(fields), fields.type))
-
-
-def _present_head(fields: pa.Array) -> pa.Array:
-    """`_present`, of only the first few if they show that not all are missing."""
-    head = _present(fields[:PROBE])
-    return head if head.null_count < len(head) else _present(fields)
 
 
 def _present(fields: pa.Array) -> pa.Array:
