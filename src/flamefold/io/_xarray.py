@@ -2,18 +2,18 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flamefold._columns.convert import Array, to_arrow
-from flamefold._columns.names import component_names, unused
+from flamefold._columns.names import component_names, note_of
 from flamefold._columns.roles import recognise
 from flamefold._columns.scratch import PIECE_BYTES, Scratch
 from flamefold._columns.stores import Column, Lazy, Repeated
 from flamefold._columns.table import Origin, Table
-from flamefold._core.wording import listing
 from flamefold.io._arrays import LARGEST_ATTRIBUTE, StoredArray, plain, short_names, slab_length
 from flamefold.io._reading import Options, cut_short, optional, reading, table_of
 from flamefold.io._times import choose_times
@@ -37,9 +37,8 @@ def read_netcdf(path: Path, options: Options) -> list[Table]:
             groups = xarray.open_groups(path.absolute(), engine="netcdf4", **DECODING)
     dataset = _merged(xarray, groups, path)
     if signature == b"CDF\x05":  # SciPy does not know this one.
-        least = sum(
-            v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values()
-        )
+        variables = dataset.variables.values()
+        least = sum(v.size * np.dtype(v.encoding["dtype"]).itemsize for v in variables)
         if (size := path.stat().st_size) < least:
             raise cut_short(path, size, least)
     return [tabulate_dataset(dataset, str(path), options, [path])]
@@ -82,7 +81,7 @@ def _merged(xarray: Any, groups: dict[str, Any], path: Path) -> Any:
 
 
 def tabulate_dataset(
-    dataset: Any, label: str, options: Options, files: list[Path] | None = None
+    dataset: Any, label: str, options: Options, files: Sequence[Path] = ()
 ) -> Table:
     """Variables that lack some of the grid's dimensions are repeated along those.
 
@@ -95,30 +94,29 @@ def tabulate_dataset(
     if options.times is not None:
         dataset = _at_times(dataset, label, options)
     grid = {name: dataset.sizes[name] for name in _grid_dimensions(dataset, label)}
-    columns: dict[str, Column] = {}
+    columns: list[tuple[str, Column]] = []
     attributes = {str(key): plain(value) for key, value in dataset.attrs.items()}
     units: dict[str, str] = {}
     unread = []
     for key in [*dataset.data_vars, *dataset.coords]:
         variable, name = dataset.variables[key], str(key)
+        place = f"{label}: {name!r}"
         shared, others = {*variable.dims} & {*grid}, [d for d in variable.dims if d not in grid]
         is_axis = variable.dims == (key,) and len(grid) > 1 and not _is_time(name)
         if (is_axis or not shared) and variable.size <= LARGEST_ATTRIBUTE:
-            attributes[name] = plain(variable.values)
+            attributes[name] = plain(_decoded(variable, place).values)
         elif shared and (len(shared) == len(grid) or not others) and len(others) < 2:
-            names = _names(name, dataset[others[0]], columns) if others else [name]
-            found = _columns(variable, grid, others, f"{label}: {name!r}", options.scratch)
-            columns |= {unused(n, columns): c for n, c in zip(names, found, strict=True)}
-            units |= (
-                dict.fromkeys(names, str(unit)) if (unit := variable.attrs.get("units")) else {}
-            )
+            names = _names(name, dataset[others[0]], dict(columns)) if others else [name]
+            found = _columns(variable, grid, others, place, options.scratch)
+            columns += zip(names, found, strict=True)
+            if unit := variable.attrs.get("units"):
+                units |= dict.fromkeys(names, str(unit))
         else:
             unread.append(name)
     attributes |= {"grid": {str(name): size for name, size in grid.items()}}
     attributes |= {"units": units} if units else {}
-    notes = [f"{label}: left out, since they lie on another grid: {listing(unread)}"]
-    origin = Origin(label, math.prod(grid.values()))
-    table = table_of(columns, origin, files or [], attributes, notes if unread else [])
+    notes = note_of(label, "left out, since they lie on another grid", unread)
+    table = table_of(columns, Origin(label, math.prod(grid.values())), files, attributes, notes)
     return table.with_analysed([name for name in table.analysed if name not in dataset.coords])
 
 
@@ -168,7 +166,7 @@ def _columns(
     axes, shape = list(grid), list(grid.values())
     if variable.ndim == 1 and len(grid) > 1 and variable.dtype.kind in "fiumM":
         run = math.prod(shape[axes.index(variable.dims[0]) + 1 :])
-        return Repeated(to_arrow(variable.values), math.prod(shape), run).columns()
+        return Repeated(to_arrow(_decoded(variable, place).values), math.prod(shape), run).columns()
     width = math.prod(variable.sizes[axis] for axis in others)
     steps = [8 * width * math.prod(shape[depth + 1 :]) for depth in range(len(shape))]
     depth = next((i for i, size in enumerate(steps) if size <= PIECE_BYTES), len(shape) - 1)
@@ -185,13 +183,17 @@ def _columns(
     return StoredArray((*rows, width), variable.dtype, slabs or empty).columns(rows, place)
 
 
+def _decoded(variable: Any, place: str) -> Any:
+    with reading(place, "NetCDF or Zarr", *ERRORS):
+        return variable.compute()
+
+
 def _load(variable: Any, box: dict[Any, range], width: int, place: str, scratch: Scratch) -> Array:
     """A box of the grid as rows × components."""
     slices = {axis: slice(span.start, span.stop) for axis, span in box.items()}
-    with reading(place, "NetCDF or Zarr", *ERRORS):
-        part = variable.isel(slices, missing_dims="ignore").compute()
+    part = variable.isel(slices, missing_dims="ignore")
     sizes = {axis: len(span) for axis, span in box.items()} | dict(part.sizes)
-    values = part.set_dims(sizes).values.reshape(-1, width)
+    values = _decoded(part, place).set_dims(sizes).values.reshape(-1, width)
     if values.dtype.kind not in "fiub":
         return values
     if values.dtype.kind == "f" and values.dtype.itemsize > 2 and (values == UNWRITTEN).any():

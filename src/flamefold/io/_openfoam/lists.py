@@ -111,9 +111,8 @@ def _dtype(header: dict[str, str], kind: str) -> np.dtype[Any]:
     arch = header.get("arch", "") if header.get("format") == "binary" else ""
     bits = re.search(rf"{kind}=(32|64)\b", arch)
     letter, usual = ("i", 32) if kind == "label" else ("f", 64)
-    return np.dtype(
-        f"{'>' if 'MSB' in arch else '<'}{letter}{int(bits[1] if bits else usual) // 8}"
-    )
+    order = ">" if "MSB" in arch else "<"
+    return np.dtype(f"{order}{letter}{int(bits[1] if bits else usual) // 8}")
 
 
 def _as_field(values: Values, header: dict[str, str], head: bytes, offset: int) -> Values:
@@ -167,8 +166,7 @@ def decode(values: Values, out: Array) -> None:
     if values.uniform or not len(out):
         out[:] = values.uniform or 0
         return
-    from flamefold.io._text.numbers import parse_numbers
-    from flamefold.io._text.values import NotANumber
+    from flamefold.io._text.values import NotANumber, parse_numbers
 
     flat, done = out.reshape(-1), 0
     try:

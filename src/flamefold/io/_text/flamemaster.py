@@ -1,11 +1,9 @@
 """Reading FlameMaster's flames: a header of settings, then each variable's name and values."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from flamefold._columns.names import with_repeats_numbered
 from flamefold._columns.stores import columns_of
 from flamefold._columns.table import Origin, Table
 from flamefold.io._reading import Options, table_of
@@ -16,8 +14,13 @@ START = re.compile(r"(?:\s|#.*)*+header *\n(?:.*\n){0,2000}?[ \t]*body\s*\n")
 
 
 def read_flamemaster(path: Path, options: Options) -> list[Table]:
-    sections = read_sections(path, options)
-    body = list(takewhile(lambda section: "trailer" not in section.heading, sections))
+    body, notes = [], []
+    for section in read_sections(path, options):
+        if "trailer" in section.heading:
+            break
+        body.append(section)
+    else:
+        notes.append(f"{path}: has no trailer, so it may be cut short")
     if not body:
         raise ValueError(f"{path}: has no variable in its body; save it again")
     settings = _settings(body[0].heading)
@@ -28,10 +31,8 @@ def read_flamemaster(path: Path, options: Options) -> list[Table]:
                 f"{section.place}: {section.heading[-1]!r} has {len(section.values)} values for "
                 f"{n_points} grid points; it may be cut short, so save it again"
             )
-    names, notes = with_repeats_numbered([section.heading[-1] for section in body], path)
-    vectors = (columns_of(section.values[:, None])[0] for section in body)
-    origin = Origin(str(path), n_points, decoded=True)
-    return [table_of(dict(zip(names, vectors, strict=True)), origin, [path], settings, notes)]
+    columns = [(section.heading[-1], columns_of(section.values[:, None])[0]) for section in body]
+    return [table_of(columns, Origin(str(path), n_points, decoded=True), [path], settings, notes)]
 
 
 def _settings(lines: list[str]) -> dict[str, Any]:
