@@ -19,6 +19,7 @@ from flamefold._engine import (
     as_weights,
     dispatched,
     extremes,
+    in_parallel,
     namespace,
     to_device,
 )
@@ -26,6 +27,7 @@ from flamefold._summaries import spectrum
 from flamefold._summaries.labels import label_counts, relabel
 from flamefold._summaries.moments import Moments, matrix_work
 from flamefold._summaries.scales import Scaling, ScalingName, fit_scaling
+from flamefold._summaries.sums import WIDE
 from flamefold.reduction.components import (
     ComponentCount,
     count_components,
@@ -53,7 +55,7 @@ class _Cluster(NamedTuple):
     covariance: np.ndarray
     eigenvalues: np.ndarray
     axes: np.ndarray  # square, with zeros for the components that are not kept
-    r2: float
+    r2: Any
 
 
 def _only(labels: Array, out: Array, weights: Array, label: int) -> None:
@@ -169,37 +171,32 @@ class LPCA(LocalModel):
         rows = rows.resident(matrix_work(rows.size, rows.width / 2))
         parts, summary = moments_by_label(rows, members, len(found), weights)
         common = fit_scaling(rows, summary, scaling, False, weights, summary.nearly_constant())
-        clusters, needs_rows = [], scaling in SCALINGS_OF_ROWS or not use_eigendec
-        for place, (label, part) in enumerate(zip(found, parts, strict=True)):
-            if not part.weight:
-                raise ValueError(f"weights are zero in all the rows of cluster {label}.")
-            mask = members.map(_only, weights, place, dtype=np.float64) if needs_rows else None
-            with within(f"Cluster {label}"):
-                options = scaling, n_components, use_eigendec, nocenter
-                clusters.append(_decomposed(rows, mask, part, *options))
+        needs_rows = scaling in SCALINGS_OF_ROWS or not use_eigendec
 
-        (
-            centers,
-            self._scales,
-            self._retained,
-            self._covariances,
-            self._eigenvalues,
-            axes,
-            self._r2,
-        ) = map(np.array, zip(*clusters, strict=True))
-        if not axes.any():
+        def decomposed(place: int) -> _Cluster:
+            if not parts[place].weight:
+                raise ValueError(f"weights are zero in all the rows of cluster {found[place]}.")
+            mask = members.map(_only, weights, place, dtype=np.float64) if needs_rows else None
+            with within(f"Cluster {found[place]}"):
+                options = scaling, n_components, use_eigendec, nocenter
+                return _decomposed(rows, mask, parts[place], *options)
+
+        each = map if needs_rows or rows.width < WIDE else in_parallel
+        clusters = each(decomposed, range(len(found)))
+        stacked = _Cluster._make(map(np.array, zip(*clusters, strict=True)))
+        self._scales, self._retained, self._r2 = stacked.scale, stacked.retained, stacked.r2
+        self._covariances, self._eigenvalues = stacked.covariance, stacked.eigenvalues
+        if not stacked.axes.any():
             raise ValueError(
                 f"{rows.name} is constant or nearly so within each cluster, so it has no local "
                 "components. Check idx, or subtract any large mean first."
             )
-        axes = axes[:, :, axes.any(axis=(0, 1))]
-        planes = Planes(replace(common, center=summary.mean), centers, np.ascontiguousarray(axes))
+        axes = np.ascontiguousarray(stacked.axes[:, :, stacked.axes.any(axis=(0, 1))])
+        planes = Planes(replace(common, center=summary.mean), stacked.center, axes)
         self._keep(planes, found, TrainingRows(rows, weights, summary), members)
         self.variable_names, self.scaling = rows.names, scaling
         if verbose:
-            for label, part, own, r2 in zip(
-                found, parts, self._own(self._axes), self._r2, strict=True
-            ):
+            for label, part, own, r2 in zip(found, parts, self._own(axes), self._r2, strict=True):
                 print(
                     f"Cluster {label}: {part.count:,} rows, {own.shape[0]} variables, "
                     f"{own.shape[1]} components, mean R² {r2:.4f}"
