@@ -92,6 +92,18 @@ def test_coordinates_of_any_sign_and_size(eager_series, offset):
     assert_allclose(np.transpose(list(found.normalized_variance.values())), expected, atol=5e-7)
 
 
+@pytest.mark.parametrize("offset", [0, -1e9, 2.0**48])
+@pytest.mark.parametrize("axes", [1, 2, 3, 4])
+def test_a_single_bandwidth_at_any_offset(eager_series, axes, offset):
+    x, y = shape("cloud", 400, axes)
+    x = x * 30 + offset
+    squared = ((x[:, None] - x) ** 2).sum(axis=2)
+    for sigma in (0.7, 2.9, 5.1, 1e4):
+        expected = np.exp(-np.minimum(squared / sigma**2, 200)) @ np.c_[np.ones(400), y[:, :1]]
+        found = gaussian_sums(HOST, x, y[:, :1], np.array([sigma]), 1e-7)[:, 0]
+        assert_allclose(found / expected[:, :1], expected / expected[:, :1], atol=2e-7)
+
+
 def test_duplicates_that_are_not_merged_go_down_to_the_last_bit(eager_series):
     x, y = shape("lattice", 400, 2)
     with patch.object(sums, "FEW_DUPLICATES", 1):

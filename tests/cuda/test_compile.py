@@ -70,7 +70,7 @@ def launch_gaussian_sums():
     """These kernels get their own float64 copy of the rows, whatever the caller's were."""
     points, out, one = OnCard(np.ones((8, 7))), OnCard(np.ones((8, 1, 4))), np.zeros(1, np.int64)
     spans, pieces, corners = np.array([[0, 8]]), np.array([[0, 0, 8]]), np.zeros((1, 2))
-    lists, orders = (one, np.arange(2), one.astype(np.int32)), np.ones((1, 1), np.int8)
+    lists, orders = (one, one, one + 1, one.astype(np.int32)), np.ones((1, 1), np.int8)
     kernels.paired_sums(points, out, spans, lists, pieces, np.ones(1))
     moments = kernels.box_moments(points, corners, 1.0, pieces, orders[0], terms := terms_of(2))
     series = orders, moments, one, np.ones((1, 1, 4, 4)), terms

@@ -150,3 +150,13 @@ def test_scores_can_be_given_under_pcafolds_name():
     pca = ff.PCA(X, "auto", 2)
     scores = pca.u_scores(X)
     assert_array_equal(pca.reconstruct(principal_components=scores), pca.reconstruct(scores))
+
+
+def test_wide_clusters_are_decomposed_side_by_side():
+    data, idx = np.random.default_rng(0).normal(size=(600, 100)), np.arange(600) % 3
+    with ff.use(threads=3):
+        model = ff.LPCA(data, idx, "auto", 2)
+        with pytest.raises(ValueError, match="zero in all the rows of cluster 1"):
+            ff.LPCA(data, idx, weights=1.0 * (idx == 0))
+    for label, axes in enumerate(model.A):
+        assert_allclose(axes, ff.PCA(data[idx == label], "auto").A[:, :2], atol=1e-9)

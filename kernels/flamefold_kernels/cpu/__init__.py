@@ -7,6 +7,7 @@ from flamefold_kernels.cpu.boxes import (
     count_children,
     cut_spans,
     list_children,
+    listed_boxes,
     place_children,
     plan_children,
 )
@@ -83,6 +84,7 @@ __all__ = [
     "grow",
     "lay_out",
     "list_children",
+    "listed_boxes",
     "local_sums",
     "logarithm",
     "look_up",

@@ -2,8 +2,8 @@
 
 A row of `points` has a mass and three values, then its coordinates, then the number of its row.
 `boxes` holds the span of each box among the points, its lowest corner and its mass. The boxes of a
-level have one width, a power of two, so the offsets between corners are exact. In `lists`, the box
-`targets[t]` is reached by the boxes `sources[starts[t] : starts[t + 1]]`.
+level have one width, of few bits, so the offsets between corners are exact. In `lists`, the box
+`targets[t]` is reached by the boxes `sources[starts[t] : stops[t]]`.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from flamefold_kernels.compiling import Array, cpu_kernel, inline
 
 Boxes = tuple[Array, Array, Array]
-Lists = tuple[Array, Array, Array]
+Lists = tuple[Array, Array, Array, Array]
 
 FIRST_AXIS = 4  # The column of `points` where the coordinates start.
 GAP_STEPS = 8  # The rows that a table of derivatives has for each bandwidth of distance.
@@ -23,7 +23,8 @@ GAP_STEPS = 8  # The rows that a table of derivatives has for each bandwidth of 
 def cut_spans(spans: Array, longest: Array) -> Array:
     """Each span in equal parts, as rows of the span's number and a part's two ends."""
     counts = -((spans[:, 0] - spans[:, 1]) // longest)
-    pieces, piece = np.empty((counts.sum(), 3), np.int64), 0
+    pieces = np.empty((counts.sum(), 3), np.int64)
+    piece = 0
     for span, (first, last) in enumerate(spans):
         for part in range(counts[span]):
             pieces[piece, 0] = span
@@ -63,7 +64,8 @@ def count_children(
 def plan_children(boxes: Boxes, half: float, pieces: Array, tallies: Array) -> tuple[Array, ...]:
     """Where each piece's points of each child go; each child's parent; and the children's boxes."""
     spans, corners, _ = boxes
-    places, most = np.empty(tallies.shape[:2], np.uint64), np.count_nonzero(tallies[:, :, 0])
+    places = np.empty(tallies.shape[:2], np.uint64)
+    most = np.count_nonzero(tallies[:, :, 0])
     parents, new_spans = np.empty(most, np.int64), np.empty((most, 2), np.int64)
     new_corners, masses = np.empty((most, corners.shape[1])), np.empty(most)
     first = found = 0
@@ -113,36 +115,52 @@ def _squared_gap(corners: Array, target: int, source: int, width: float) -> floa
 
 
 @cpu_kernel
+def listed_boxes(lists: Lists, count: int) -> Array:
+    """The numbers of those among so many boxes that are in any list."""
+    _, starts, stops, sources = lists
+    is_listed = np.zeros(count, np.bool_)
+    for t in range(len(starts)):
+        for pair in range(starts[t], stops[t]):
+            is_listed[np.uint64(sources[pair])] = True
+    return np.flatnonzero(is_listed)
+
+
+@cpu_kernel
 def list_children(
     lists: Lists, children: Array, boxes: Boxes, width: float, reaches: Array
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, ...]:
     """The lists of the targets' children, among the children of their sources.
 
     The children of box b are `children[b]` to `children[b + 1]`, which `boxes` describes. Each
     reaches as far as its squared distance in `reaches`. Returns the new targets, the length of
-    each one's list, the number of points in that list, and the lists one after another.
+    each one's list, the number and the mass of its points, and the lists one after another.
     """
-    (targets, starts, sources), (spans, corners, _) = lists, boxes
+    (targets, starts, stops, sources), (spans, corners, masses) = lists, boxes
     most_targets = most_pairs = 0
     for t, target in enumerate(targets):
         own = children[target + 1] - children[target]
         most_targets += own
-        for source in sources[starts[t] : starts[t + 1]]:
+        for source in sources[starts[t] : stops[t]]:
             most_pairs += own * (children[source + 1] - children[source])
-    found, pairs = np.zeros((3, most_targets), np.int64), np.empty(most_pairs + 1, np.int32)
+    new_targets, lengths, counts = np.empty((3, most_targets), np.int64)
+    list_masses, pairs = np.empty(most_targets), np.empty(most_pairs + 1, np.int32)
     slot = length = 0
     for t, target in enumerate(targets):
         for child in range(children[target], children[target + 1]):
-            first, points = length, 0
-            for source in sources[starts[t] : starts[t + 1]]:
+            first = length
+            for source in sources[starts[t] : stops[t]]:
                 for other in range(np.uint64(children[source]), np.uint64(children[source + 1])):
-                    is_near = _squared_gap(corners, child, other, width) < reaches[other]
                     pairs[np.uint64(length)] = other
-                    length += is_near
-                    points += is_near * (spans[other, 1] - spans[other, 0])
-            found[0, slot], found[1, slot], found[2, slot] = child, length - first, points
+                    length += _squared_gap(corners, child, other, width) < reaches[other]
+            count, mass = 0, 0.0
+            for pair in range(np.uint64(first), np.uint64(length)):
+                near = np.uint64(pairs[pair])
+                count += spans[near, 1] - spans[near, 0]
+                mass += masses[near]
+            new_targets[slot], lengths[slot] = child, length - first
+            counts[slot], list_masses[slot] = count, mass
             slot += 1
-    return found[0], found[1], found[2], pairs[:length]
+    return new_targets, lengths, counts, list_masses, pairs[:length].copy()
 
 
 @cpu_kernel
@@ -154,28 +172,32 @@ def choose_orders(
     tolerances: Array,
     derivatives: Array,
     orders: Array,
-    highest: Array,
-) -> None:
-    """Write the order that each pair of boxes needs at each bandwidth, and its highest.
+) -> Array:
+    """Write the order of each pair of boxes at each bandwidth. Returns each source's highest.
 
     An expansion of order n keeps the terms of degree under n, and 0 leaves the pair out. The first
     term that is dropped must be within the tolerance of the least sum that a target can have.
     `ratios` are the width over each bandwidth. `derivatives[g, n]` bounds the Taylor coefficient of
     degree n of exp(−x²) beyond x = g / GAP_STEPS.
     """
-    (targets, starts, sources), (_, corners, masses) = lists, boxes
-    axes, allowed = corners.shape[1], np.empty(len(ratios))
+    (targets, starts, stops, sources), (_, corners, masses) = lists, boxes
+    axes = corners.shape[1]
+    allowed, highest = np.empty(len(ratios)), np.zeros(len(masses), np.int8)
     for t, target in enumerate(targets):
         for band, ratio in enumerate(ratios):
             least_sum = max(masses[target] * math.exp(-axes * ratio**2), 1.0)
             allowed[band] = tolerances[band] * least_sum / 2**axes
-        for pair in range(starts[t], starts[t + 1]):
-            gap = math.sqrt(_squared_gap(corners, target, sources[pair], width))
+        for pair in range(starts[t], stops[t]):
+            source = sources[pair]
+            gap = math.sqrt(_squared_gap(corners, target, source, width))
             for band, ratio in enumerate(ratios):
                 row = np.uint64(min(gap * ratio * GAP_STEPS, len(derivatives) - 1))
-                order, size, radius = 0, masses[sources[pair]], ratio * math.sqrt(axes) / 4
+                radius = ratio * math.sqrt(axes) / 4
+                order, size = 0, masses[source]
                 while order < derivatives.shape[1]:
                     if size * derivatives[row, np.uint64(order)] <= allowed[band]:
                         break
                     order, size = order + 1, size * radius
-                orders[pair, band], highest[pair] = order, max(highest[pair], order)
+                orders[pair, band] = order
+                highest[source] = max(highest[source], order)
+    return highest

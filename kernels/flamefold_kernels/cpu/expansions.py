@@ -214,7 +214,7 @@ def _evaluate(
     for band in range(np.uint64(len(lengths))):
         sums = add_products(no_sums(), basis, series[band], 0, lengths[band])
         if len(out):
-            for value in range(4):
+            for value in range(out.shape[2]):
                 store(own, (value, 0), sums[value])
                 for lane in range(min(LANES, len(points))):
                     out[np.uint64(points[lane, -1]), band, value] = own[value, lane]
@@ -222,9 +222,8 @@ def _evaluate(
         inverse, masses = divide(splat(1.0), sums[0]), load(own, (0, 0))
         for value in range(1, 4):
             error = load(own, (value, 0)) - sums[value] * inverse
-            store(
-                errors, (band, value, 0), fma(error * masses, error, load(errors, (band, value, 0)))
-            )
+            place = band, value, 0
+            store(errors, place, fma(error * masses, error, load(errors, place)))
 
 
 @cpu_kernel
@@ -246,15 +245,16 @@ def expanded_sums(
 
     A box's moments start at its entry in `places`. `operators[band, middle + offset]` turns them
     into coefficients along one axis, for a target so many widths above. The sums go to
-    `out[row, first_band + band]`. If that is empty, the result has each bandwidth's three sums of
-    squared errors.
+    `out[row, first_band + band]`, as many as it has room for. If it is empty, the result has each
+    bandwidth's three sums of squared errors.
     """
-    (targets, starts, sources), corners, counts = lists, boxes[1], terms[0]
+    targets, starts, stops, sources = lists
+    corners, counts = boxes[1], terms[0]
     bands, axes, middle = len(operators), corners.shape[1], operators.shape[1] // 2
     highest, most = 2, 0
     for t in range(pieces[0, 0], pieces[-1, 0] + 1):
-        most = max(most, starts[t + 1] - starts[t])
-        for order in orders[starts[t] : starts[t + 1]].flat:
+        most = max(most, stops[t] - starts[t])
+        for order in orders[starts[t] : stops[t]].flat:
             highest = max(highest, order)
     size = counts[highest] + 1
     series = aligned_zeros((bands + 3) * size, 4).reshape(bands + 3, size, 4)
@@ -264,7 +264,7 @@ def expanded_sums(
     lengths, own_out = np.zeros(bands, np.int64), out[:, first_band:]
     offsets, ranks = np.zeros((most, axes), np.int64), np.zeros(most, np.int64)
     for t, first, last in pieces:
-        corner, near, longest = corners[targets[t]], sources[starts[t] : starts[t + 1]], 1
+        corner, near, longest = corners[targets[t]], sources[starts[t] : stops[t]], 1
         _sort_sources(corner, corners, near, width, middle, offsets, ranks)
         for band in range(bands):
             _clear(series[band], lengths[band])

@@ -119,7 +119,7 @@ def _weigh_shells(
                 break
             sums = add_products(sums, table[group], moments, shell * TERMS, TERMS)
         if len(out):
-            for value in range(4):
+            for value in range(out.shape[2]):
                 store(spare, (0,), sums[value] + point[value])
                 for lane in range(min(LANES, out.shape[1] - group * LANES)):
                     out[np.uint64(point[-1]), group * LANES + lane, value] = spare[lane]
@@ -147,19 +147,18 @@ def paired_sums(
     The sources that are left out weigh less than the tolerance together. The sums go to
     `out[row, band]`. If that is empty, the result has each bandwidth's three squared errors.
     """
-    (targets, starts, sources), groups = lists, -(-len(bandwidths) // LANES)
-    axes, scale, count = (
-        points.shape[1] - FIRST_AXIS - 1,
-        1 / bandwidths[0],
-        table.shape[1] // TERMS,
-    )
+    targets, starts, stops, sources = lists
+    groups = -(-len(bandwidths) // LANES)
+    axes = points.shape[1] - FIRST_AXIS - 1
+    scale = 1 / bandwidths[0]
+    count = table.shape[1] // TERMS
     moments, errors = aligned_zeros(table.shape[1], 4), aligned_zeros(4, groups * LANES)
     room = aligned_zeros(1, _STRETCH)[0], np.empty(_STRETCH, np.uint32)
     shells, last_shells = np.empty(count, np.int64), np.empty(groups, np.int64)
     own_out = out[:, : len(bandwidths)]
     x, values, spare = np.zeros((axes, 0)), np.zeros((0, 4)), np.empty(LANES)
     for t, first, last in pieces:
-        near, length, shift = sources[starts[t] : starts[t + 1]], 0, 0
+        near, length, shift = sources[starts[t] : stops[t]], 0, 0
         for source in near:
             shift = length - spans[source, 0] if source == targets[t] else shift
             length += spans[source, 1] - spans[source, 0]

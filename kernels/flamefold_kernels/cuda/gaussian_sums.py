@@ -31,7 +31,7 @@ SERIES_VALUES = 2**24  # of all blocks together
 @device_function
 def _report(point: Array, sums: Array, band: int, out: Array, errors: Array) -> None:
     """Write a point's sums if there is room for them, and otherwise add its squared errors."""
-    for value in range(4):
+    for value in range(out.shape[2]):
         if len(out):
             out[np.int64(point[len(point) - 1]), band, value] = sums[value]
         elif value:
@@ -46,6 +46,7 @@ def _paired_sums(
     out: Array,
     spans: Array,
     starts: Array,
+    stops: Array,
     sources: Array,
     pieces: Array,
     rates: Array,
@@ -60,7 +61,7 @@ def _paired_sums(
         for row in range(pieces[piece, 1] + member, pieces[piece, 2], team):
             for value in range(4):
                 sums[value] = 0.0
-            for pair in range(starts[t], starts[t + 1]):
+            for pair in range(starts[t], stops[t]):
                 for other in range(spans[sources[pair], 0], spans[sources[pair], 1]):
                     exponent = 0.0
                     for column in range(FIRST_AXIS, points.shape[1] - 1):
@@ -203,16 +204,17 @@ def _translations(
     corners: Array,
     width: float,
     targets: Array,
-    starts: Array,
-    sources: Array,
     pieces: Array,
+    series: Array,
+    starts: Array,
+    stops: Array,
+    sources: Array,
     orders: Array,
     moments: Array,
     places: Array,
     operators: Array,
     lines: Array,
     degrees: Array,
-    series: Array,
 ) -> None:
     """A block fills `series[piece, band, 0]`, by way of the two series that follow it."""
     bands, last = len(operators), corners.shape[1] - 1
@@ -222,7 +224,7 @@ def _translations(
             for value in range(4):
                 own[0, term, value] = 0.0
         cuda.syncthreads()
-        for pair in range(starts[t], starts[t + 1]):
+        for pair in range(starts[t], stops[t]):
             order, source = np.int64(orders[pair, band]), sources[pair]
             given = moments[places[source] :]
             for axis in range(last + 1 if order else 0):
@@ -235,17 +237,17 @@ def _translations(
 
 @kernel
 def _evaluations(
-    points: Array,
-    out: Array,
-    first_band: int,
     corners: Array,
     width: float,
     targets: Array,
     pieces: Array,
+    series: Array,
+    points: Array,
+    out: Array,
+    first_band: int,
     orders: Array,
     counts: Array,
     recipes: Array,
-    series: Array,
     errors: Array,
 ) -> None:
     """A block takes a piece and a bandwidth. `orders[t, band]` is that of a target's series."""
@@ -274,30 +276,19 @@ def expanded_sums(
     terms: tuple[np.ndarray, ...],
 ) -> np.ndarray:
     """The pieces go in batches, so that their series take little of the card."""
-    bands, size, threads = len(operators), int(terms[0][max(orders.max(), 1)]), launching.THREADS
-    highest = upload(np.maximum.reduceat(orders, lists[1][:-1]).astype(np.int64))
+    bands, threads = len(operators), launching.THREADS
+    size = int(terms[0][max(orders.max(), 1)])
+    highest = upload(np.maximum.reduceat(orders, lists[1]).astype(np.int64))
     counts, recipes, lines, degrees = (upload(table.astype(np.int64)) for table in terms)
-    corners, targets, starts, sources = map(upload, (boxes[1], *lists))
-    known = tuple(map(upload, (orders, moments, places, operators)))
+    corners, targets, *runs = map(upload, (boxes[1], *lists))
     batch = min(max(SERIES_VALUES // (bands * 3 * size * 4), 1), len(pieces))
     series = scratch((batch, bands, 3, size, 4))
     errors = upload(np.zeros((COPIES, first_band + bands, 3)))
+    translating = *runs, *map(upload, (orders, moments, places, operators)), lines, degrees
+    evaluating = points, out, first_band, highest, counts, recipes, errors
+    blocks = blocks_for(batch * bands, 1)
     for first in range(0, len(pieces), batch):
-        some = upload(pieces[first : first + batch])
-        blocks, place = blocks_for(batch * bands, 1), (corners, width, targets)
-        tables = highest, counts, recipes, series, errors
-        launch(
-            _translations,
-            blocks,
-            threads,
-            *place,
-            starts,
-            sources,
-            some,
-            *known,
-            lines,
-            degrees,
-            series,
-        )
-        launch(_evaluations, blocks, threads, points, out, first_band, *place, some, *tables)
+        shared = corners, width, targets, upload(pieces[first : first + batch]), series
+        launch(_translations, blocks, threads, *shared, *translating)
+        launch(_evaluations, blocks, threads, *shared, *evaluating)
     return download(errors).sum(axis=0)[first_band:]

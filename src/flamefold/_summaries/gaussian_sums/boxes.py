@@ -1,21 +1,19 @@
 """The boxes of one level, the lists of those that reach each other, and tasks made of them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from flamefold._core.threads import abandoned
+from flamefold._core.threads import Result, abandoned
 from flamefold._engine.devices import HOST, Host
-
-Result = TypeVar("Result")
 
 #: Costs are nanoseconds on one core. A task repays Python's part, and is short enough for Ctrl-C.
 SHORTEST_TASK, LONGEST_TASK, TASKS = 3e6, 1e8, 256
 CARD_SPEED = 1000  # A launch on a card takes so many times the work of a thread's task.
-SORTING_COST, LISTING_COST = 20, 4  # For a point, and for a pair of boxes.
+SORTING_COST, LISTING_COST = 40, 4  # For a point, and for a pair of boxes.
 SORTED_PIECE = 2**15  # Threads share the sorting of a box that has more points.
 
 
@@ -30,35 +28,38 @@ class Boxes(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """The box `targets[t]` adds up the boxes `sources[starts[t] : starts[t + 1]]`."""
+    """The box `targets[t]` adds up the boxes `sources[starts[t] : stops[t]]`."""
 
     targets: np.ndarray
     starts: np.ndarray
+    stops: np.ndarray
     sources: np.ndarray
 
-    def part(self, span: slice) -> "Lists":
-        """The lists of a run of targets. Their starts still count from the first of all."""
-        return Lists(self.targets[span], self.starts[span.start : span.stop + 1], self.sources)
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.stops - self.starts
 
-    def chosen(self, mask: np.ndarray) -> "Lists":
-        lengths = np.diff(self.starts)
-        sources = self.sources[np.repeat(mask, lengths)]
-        return Lists(self.targets[mask], starts_of(lengths[mask]), sources)
+    def run(self, span: slice) -> tuple[np.ndarray, ...]:
+        """The lists of a run of targets, as the loops take them."""
+        return self.targets[span], self.starts[span], self.stops[span], self.sources
 
 
 class Level(NamedTuple):
     boxes: Boxes
     width: float
+    across: float  # So many widths span all the boxes.
     lists: Lists
-    neighbors: np.ndarray  # The number of points in each target's list.
+    neighbors: np.ndarray  # The number of points in each target's list,
+    neighbor_masses: np.ndarray  # and their mass.
 
-    def part(self, span: slice) -> "Level":
-        targets, starts, sources = self.lists.part(span)
-        lists = Lists(targets, starts - starts[0], sources[starts[0] : starts[-1]])
-        return self._replace(lists=lists, neighbors=self.neighbors[span])
-
-    def chosen(self, mask: np.ndarray) -> "Level":
-        return self._replace(lists=self.lists.chosen(mask), neighbors=self.neighbors[mask])
+    def only(self, chosen: np.ndarray) -> "Level":
+        """The level with some of its targets, in ascending order. No source is copied."""
+        targets, starts, stops, sources = self.lists
+        starts, stops = starts[chosen], stops[chosen]
+        first, last = starts[0], stops[-1]
+        lists = Lists(targets[chosen], starts - first, stops - first, sources[first:last])
+        neighbors, masses = self.neighbors[chosen], self.neighbor_masses[chosen]
+        return Level(self.boxes, self.width, self.across, lists, neighbors, masses)
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
@@ -94,20 +95,33 @@ def pieces_of_boxes(boxes: Boxes, chosen: np.ndarray, longest: int) -> np.ndarra
     return pieces
 
 
-def root_of(count: int, mass: np.ndarray, low: np.ndarray, high: np.ndarray) -> Level:
-    """One box around all the points, whose children have corners on multiples of their width."""
-    half = math.ldexp(1.0, math.frexp(np.nextafter((high - low).max(), 0))[1])
+def _unit_for(wanted: float, low: np.ndarray, high: np.ndarray) -> float:
+    """Nearly the wanted width, in five bits, or else 1 if its multiples would not be exact."""
+    if min(wanted, (high - low).max()) <= 1e-12 * np.abs([low, high]).max():
+        return 1.0
+    return math.floor(32 * math.frexp(wanted)[0]) / 32
+
+
+def root_of(
+    count: int, mass: np.ndarray, low: np.ndarray, high: np.ndarray, wanted: float
+) -> Level:
+    """One box around all the points, whose children have corners on multiples of their width.
+
+    Unless `wanted` is 0, some level's width is just under that.
+    """
+    unit = _unit_for(wanted, low, high)
+    half = math.ldexp(unit, math.frexp(np.nextafter((high - low).max() / unit, 0))[1])
     only = np.zeros(1, np.int64)
     boxes = Boxes(np.array([[0, count]]), np.floor(low[None] / half) * half, mass)
-    return Level(boxes, 2 * half, Lists(only, np.arange(2), only.astype(np.int32)), only + count)
+    lists = Lists(only, only, only + 1, only.astype(np.int32))
+    return Level(boxes, 2 * half, 1.0, lists, only + count, mass)
 
 
 def _halved(points: np.ndarray, copy: np.ndarray, level: Level) -> tuple[np.ndarray, Boxes]:
     """Sort the points of the listed boxes by child. Returns the children's parents and boxes."""
     old, half = level.boxes, level.width / 2
-    is_used = np.zeros(len(old.spans), bool)
-    is_used[level.lists.sources] = True
-    pieces = pieces_of_boxes(old, np.flatnonzero(is_used), SORTED_PIECE)
+    listed = HOST.run("listed_boxes", tuple(level.lists), len(old.spans))
+    pieces = pieces_of_boxes(old, listed, SORTED_PIECE)
     tallies = np.zeros((len(pieces), 2 ** old.corners.shape[1], 2))
 
     def each_piece(kernel: str, table: np.ndarray) -> None:
@@ -120,6 +134,18 @@ def _halved(points: np.ndarray, copy: np.ndarray, level: Level) -> tuple[np.ndar
     places, parents, *children = HOST.run("plan_children", tuple(old), half, pieces, tallies)
     each_piece("place_children", places)
     return parents, Boxes(*children)
+
+
+def _joined(runs: Sequence[np.ndarray]) -> np.ndarray:
+    """`numpy.concatenate`, on all threads."""
+    starts = starts_of(np.array([len(run) for run in runs]))
+    whole = np.empty(starts[-1], runs[0].dtype)
+
+    def copy(place: int) -> None:
+        whole[starts[place] : starts[place + 1]] = runs[place]
+
+    list(HOST.each(copy, range(len(runs))))
+    return whole
 
 
 def next_level(
@@ -135,9 +161,11 @@ def next_level(
     reaches = np.log(2 + boxes.masses / tolerance) * (bandwidth / width) ** 2
 
     def find(span: slice) -> tuple[np.ndarray, ...]:
-        given = tuple(lists.part(span)), children, tuple(boxes), width, reaches
+        given = lists.run(span), children, tuple(boxes), width, reaches
         return tuple(HOST.run("list_children", *given))
 
-    found = in_tasks(find, LISTING_COST * 4**axes * np.diff(lists.starts))
-    targets, lengths, neighbors, sources = map(np.concatenate, zip(*found, strict=True))
-    return Level(boxes, width, Lists(targets, starts_of(lengths), sources), neighbors)
+    *of_targets, runs = zip(*in_tasks(find, LISTING_COST * 4**axes * lists.lengths), strict=True)
+    targets, lengths, neighbors, masses = map(np.concatenate, of_targets)
+    stops = np.cumsum(lengths)
+    lists = Lists(targets, stops - lengths, stops, _joined(runs))
+    return Level(boxes, width, 2 * level.across, lists, neighbors, masses)

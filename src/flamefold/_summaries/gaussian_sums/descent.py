@@ -1,6 +1,5 @@
 """Going down the levels of boxes, from the widest bandwidths to the narrowest."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +16,8 @@ from flamefold._summaries.moments import moments
 FEWEST_POINTS = {1: 300, 2: 600, 3: 3000, 4: 30_000}
 #: By the same, the most bandwidths that a box is wide. Wider ones are fewer, with longer series.
 WIDEST_BOX = {1: 2.0, 2: 2.0, 3: 1.3, 4: 1.0}
+#: A single bandwidth gets boxes so wide. In three dimensions, half of it can take thrice as long.
+BEST_BOX = 1.25
 LEFT_OUT = 0.1  # The share of the tolerance for the sources that a list or a cutoff leaves out.
 SAVING = 0.75  # About the share of a box's pairs that one more level of series saves.
 LEVEL_COST = 1e6  # The nanoseconds that Python spends on a level.
@@ -55,17 +56,16 @@ def _is_crowded(level: Level, bands: int) -> np.ndarray:
     """Whether each target does better with series for this level's bandwidths than with pairs."""
     sizes, axes = level.boxes.sizes[level.lists.targets], level.boxes.corners.shape[1]
     per_target, per_point = expansions.costs(level, bands)
-    listing = LISTING_COST * 4**axes * np.diff(level.lists.starts)
+    listing = LISTING_COST * 4**axes * level.lists.lengths
     gains = SAVING * shells.costs(level) * sizes - (per_target + listing + per_point * sizes)
     return (gains > 0) & (gains[gains > 0].sum() > LEVEL_COST)
 
 
 def _in_parts(level: Level) -> list[Level]:
     """A level's targets in a few compact parts, so that not all the moments are held at once."""
-    lists, axes = level.lists, level.boxes.corners.shape[1]
-    count = min(len(lists.targets) // (FEWEST_ACROSS**axes), MOST_PARTS) or 1
-    borders = np.linspace(0, len(lists.targets), count + 1).astype(int).tolist()
-    return [level.part(slice(*span)) for span in itertools.pairwise(borders)]
+    targets, axes = len(level.lists.targets), level.boxes.corners.shape[1]
+    count = min(targets // FEWEST_ACROSS**axes, MOST_PARTS) or 1
+    return list(map(level.only, np.array_split(np.arange(targets), count)))
 
 
 def _stages(
@@ -78,14 +78,17 @@ def _stages(
         first = int(np.searchsorted(bandwidths[:top], level.width / widest))
         crowded = _is_crowded(level, top - first)
         if not crowded.all():
-            yield _Stage(level.chosen(~crowded), slice(0, top), by_series=False)
-            level = level.chosen(crowded)
-        if crowded.any() and first < top:
+            yield _Stage(level.only(~crowded), slice(0, top), by_series=False)
+        if not crowded.any():
+            return
+        level = level.only(crowded)
+        if first < top:
             for part in _in_parts(level):
                 yield _Stage(part, slice(first, top), by_series=True)
-        if not (crowded.any() and first):
+        if not first:
             return
-        level, top = next_level(points, copy, level, bandwidths[first - 1], tolerance), first
+        level = next_level(points, copy, level, bandwidths[first - 1], tolerance)
+        top = first
 
 
 def descend(
@@ -103,11 +106,13 @@ def descend(
     """
     span = moments(Rows(points))
     low, high, mass = span.minimum[4:-1], span.maximum[4:-1], span.mean[:1] * len(points)
-    diagonal, root = math.hypot(*(high - low)), root_of(len(points), mass, low, high)
+    diagonal = math.hypot(*(high - low))
     if not diagonal < WIDEST_RATIO * float(bandwidths[0]):
         raise ValueError(
             f"A bandwidth of {bandwidths[0]:g} is too small for points that are {diagonal:g} apart."
         )
+    best_width = min(BEST_BOX, WIDEST_BOX.get(len(low), 0)) * float(bandwidths[0])
+    root = root_of(len(points), mass, low, high, best_width if len(bandwidths) == 1 else 0)
     stages = [_Stage(root, slice(0, len(bandwidths)), by_series=False)]
     if is_linear(len(points), len(low)):
         stages = list(_stages(points, root, bandwidths, LEFT_OUT * tolerance))

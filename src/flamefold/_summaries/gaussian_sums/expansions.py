@@ -75,22 +75,19 @@ def costs(level: Level, bands: int) -> tuple[np.ndarray, float]:
     axes = level.boxes.corners.shape[1]
     per_point = 0.22 * math.comb(USUAL_ORDER - 1 + axes, axes) + 2
     per_pair = 0.45 * axes * math.comb(USUAL_ORDER - 2 + axes, axes + 1) + 60
-    return np.diff(level.lists.starts) * per_pair * bands, per_point * (bands + 2) * (bands > 0)
+    return level.lists.lengths * per_pair * bands, per_point * (bands + 2) * (bands > 0)
 
 
 def _orders(level: Level, ratios: np.ndarray, tolerances: np.ndarray) -> tuple[np.ndarray, ...]:
     """The order of each pair of boxes at each bandwidth, and the highest that each box is asked."""
     boxes, lists = level.boxes, level.lists
-    orders = np.empty((len(lists.sources), len(ratios)), np.int8)
-    of_pairs, of_boxes = np.zeros(len(orders), np.int8), np.zeros(len(boxes.spans), np.int8)
+    orders = np.zeros((len(lists.sources), len(ratios)), np.int8)
 
-    def choose(span: slice) -> None:
-        given = tuple(lists.part(span)), tuple(boxes), level.width, ratios, tolerances
-        HOST.run("choose_orders", *given, _derivatives(), orders, of_pairs)
+    def choose(span: slice) -> np.ndarray:
+        given = lists.run(span), tuple(boxes), level.width, ratios, tolerances
+        return np.asarray(HOST.run("choose_orders", *given, _derivatives(), orders))
 
-    list(in_tasks(choose, 20 * len(ratios) * np.diff(lists.starts)))
-    np.maximum.at(of_boxes, lists.sources, of_pairs)
-    return orders, of_boxes
+    return orders, functools.reduce(np.maximum, in_tasks(choose, 20 * len(ratios) * lists.lengths))
 
 
 def _moments(
@@ -110,12 +107,14 @@ def _moments(
 
     work = (pieces[:, 2] - pieces[:, 1] + 8) * (0.4 * lengths + 10)
     list(in_tasks(add_up, work, device))
-    counts = np.bincount(pieces[:, 0], minlength=len(orders))
-    firsts = starts_of(counts)
-    for box in np.flatnonzero(counts > 1):
-        parts = moments[starts[firsts[box]] : starts[firsts[box + 1]]].reshape(counts[box], -1, 4)
+    firsts = np.searchsorted(pieces[:, 0], asked)
+    counts = np.diff(firsts, append=len(pieces))
+    for first, count in zip(firsts[counts > 1], counts[counts > 1], strict=True):
+        parts = moments[starts[first] : starts[first + count]].reshape(count, -1, 4)
         parts[0] = parts.sum(axis=0)
-    return moments, starts[firsts]
+    places = np.zeros(len(orders), np.int64)
+    places[asked] = starts[firsts]
+    return moments, places
 
 
 def expanded_sums(
@@ -131,8 +130,9 @@ def expanded_sums(
     boxes, lists, ratios = level.boxes, level.lists, level.width / bandwidths
     orders, highest = _orders(level, ratios, tolerances)
     moments, places = _moments(device, points, level, highest)
-    farthest = math.sqrt(math.log(boxes.masses.max() / tolerances.min()) + 6) / ratios.min() + 1
-    reach = int(min(farthest, np.ptp(boxes.corners) / level.width if len(places) > 2 else 0))
+    heaviest = level.neighbor_masses.max()
+    farthest = math.sqrt(math.log(heaviest / tolerances.min()) + 6) / ratios.min() + 1
+    reach = int(min(farthest, level.across - 1))
     operators = _operators(ratios, reach, max(int(highest.max()), 1))
     per_target, per_point = costs(level, len(ratios))
     longest = np.maximum(8 * per_target / per_point, PIECE / 8).astype(np.int64)

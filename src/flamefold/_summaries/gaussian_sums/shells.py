@@ -59,8 +59,7 @@ class Shells:
         `share` chooses among the pieces of the targets.
         """
         boxes, lists, per_point = level.boxes, level.lists, costs(level) + 500
-        heaviest = np.add.reduceat(boxes.masses[lists.sources], lists.starts[:-1]).max()
-        bits = 2 + int(heaviest > HEAVY)
+        bits = 3 if level.neighbor_masses.max() > HEAVY else 2
         table = _table(tuple(self.bandwidths.tolist()), self.doublings, bits)
         longest = np.maximum(SHORTEST_TASK / per_point, 32).astype(np.int64)
         pieces = pieces_of(boxes.spans[lists.targets], longest)[share].copy()

@@ -31,10 +31,15 @@ def _duplicates(x: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     some = np.sort(np.concatenate(by_spans(smallest_keys, len(x), SPAN)))
     if thinning * np.count_nonzero(np.diff(some)) > (1 - FEW_DUPLICATES) * len(x):
         return x, None
-    order, places = np.argsort(keys, kind="stable"), np.empty(len(x), np.int64)
-    is_new = np.r_[True, np.diff(x[order], axis=0).any(axis=1)]
+    order, places = np.argsort(keys), np.empty(len(x), np.int64)
+
+    def differs_from_previous(span: slice) -> np.ndarray:
+        rows = x.take(order[span.start : span.stop + 1], axis=0)
+        return np.asarray((rows[1:] != rows[:-1]).any(axis=1))
+
+    is_new = np.concatenate([[True], *by_spans(differs_from_previous, len(x) - 1, SPAN)])
     places[order] = np.cumsum(is_new) - 1
-    return x[order[is_new]], places
+    return x.take(order[is_new], axis=0), places
 
 
 def _laid_out(x: np.ndarray, values: list[np.ndarray]) -> np.ndarray:
@@ -80,13 +85,12 @@ def gaussian_sums(
         x, asking = np.concatenate([queries, x]), slice(len(queries))
         masses, y = np.pad(masses, (len(queries), 0)), np.pad(y, ((len(queries), 0), (0, 0)))
     distinct, places = _duplicates(x)
-    out, parts = device.empty((len(distinct), len(bandwidths), 1 + VALUES), np.float64), []
+    parts: list[np.ndarray] = []
     for columns, points in _in_threes(distinct, places, masses, y):
-        descend(device, points, bandwidths, tolerance, out)
-        wanted = slice(int(columns.start > 0), 1 + columns.stop - columns.start)
-        parts.append(
-            device.give(out)[:, :, wanted][asking if places is None else places[asking]].copy()
-        )
+        shape = len(distinct), len(bandwidths), 1 + columns.stop - columns.start
+        descend(device, points, bandwidths, tolerance, out := device.empty(shape, np.float64))
+        found = device.give(out)[asking if places is None else places[asking]]
+        parts.append(found[:, :, 1:] if parts else found)  # Only the first brings Σⱼ wⱼ.
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
 
 
