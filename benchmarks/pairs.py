@@ -10,7 +10,7 @@ import pandas as pd
 from KDEpy import FFTKDE
 from matplotlib.figure import Figure
 from scipy.ndimage import map_coordinates
-from scipy.spatial import cKDTree
+from scipy.spatial import cKDTree, distance
 from sklearn import (
     cluster,
     decomposition,
@@ -24,6 +24,7 @@ from sklearn import (
 
 import flamefold as ff
 from flamefold import combustion, tables
+from inputs import manifold
 
 
 def column(X, place):
@@ -159,6 +160,45 @@ def manifold_plot(X):
     ff.plot_2d_manifold(first(X), column(X, 1), labels(X, 5), save_filename=BytesIO()).close()
 
 
+def parity_plot(X):
+    ff.plot_parity(first(X), column(X, 1), labels(X, 5), save_filename=BytesIO()).close()
+
+
+def manifold_plot_3d(X):
+    axes = (column(X, place) for place in range(3))
+    ff.plot_3d_manifold(*axes, labels(X, 5), save_filename=BytesIO()).close()
+
+
+def colored_scatter(X, axes=2):
+    """With a colour bar and at the resolution that flamefold's plots have."""
+    figure = Figure((7, 7), layout="constrained")
+    ax = figure.add_subplot(projection="3d" if axes == 3 else None)
+    points = (np.asarray(column(X, place)) for place in range(axes))
+    figure.colorbar(ax.scatter(*points, c=labels(X, 5), s=2))
+    figure.savefig(BytesIO(), dpi=150)
+
+
+def eigenvector_plot(X):
+    ff.plot_eigenvectors_comparison([ff.PCA(X).A[:, 0]], save_filename=BytesIO()).close()
+
+
+def bar_chart(X):
+    figure, weights = Figure((7, 4), layout="constrained"), decomposition.PCA(1).fit(X).components_
+    figure.subplots().bar(list(map(str, range(X.shape[1]))), weights[0], label="Vector 1")
+    figure.legend()
+    figure.savefig(BytesIO(), dpi=150)
+
+
+def heatmap(X):
+    ff.plot_heatmap(ff.PCA(X).S, save_filename=BytesIO()).close()
+
+
+def image(X):
+    figure = Figure((5, 5), layout="constrained")
+    figure.subplots().imshow(np.corrcoef(np.asarray(X), rowvar=False), aspect="auto")
+    figure.savefig(BytesIO(), dpi=150)
+
+
 def partition(X):
     order = np.argsort(idx := labels(X).astype(np.uint8), kind="stable")
     return np.split(np.asarray(X)[order], np.cumsum(np.bincount(idx))[:-1])
@@ -177,13 +217,13 @@ def equal_populations(X):
     return np.digitize(x := np.asarray(first(X)), np.quantile(x, np.arange(1, 20) / 20))
 
 
-def joint_kdepy(X):
-    """It approximates on a grid of 256 × 256, and interpolates from that."""
-    points = np.asarray(two_columns(X), float)
+def joint_kdepy(X, axes=2):
+    """It approximates on a grid of 256 points along each axis, and interpolates from that."""
+    points = np.asarray(two_columns(X) if axes == 2 else X, float)
     points = points / points.std(axis=0)
     grid, density = FFTKDE(bw=(4 / 3 / len(X)) ** 0.2).fit(points).evaluate(256)
     places = (points - grid[0]) / (grid[-1] - grid[0]) * 255
-    found = map_coordinates(density.reshape(256, 256), places.T, order=1)
+    found = map_coordinates(density.reshape((256,) * axes), places.T, order=1)
     return found.min() / found
 
 
@@ -201,6 +241,79 @@ def pca_by_cluster(X):
 def kmeans(X):
     scaled = preprocessing.scale(np.asarray(X))
     return cluster.KMeans(8, n_init=4, max_iter=20, tol=0, random_state=0).fit(scaled)
+
+
+@cache
+def local_models(width):
+    X = manifold(1000, width) + 1.5
+    return ff.VQPCA(X, 8, 0, "none", "uniform"), cluster.KMeans(8, random_state=0).fit(X)
+
+
+def cosines(X):
+    observed = predicted = np.asarray(X, float)
+    lengths = np.sqrt(np.vecdot(observed, observed) * np.vecdot(predicted, predicted))
+    found = np.vecdot(observed, predicted) / lengths
+    return found, 100 * np.mean(found >= 0.95)
+
+
+BANDWIDTHS, DIRECT_ROWS = np.logspace(-4, 1, 25), 1000
+
+
+def variance(X):
+    x, y = two_columns(X), column(X, 2)
+    return ff.compute_normalized_variance(x, y, ["y"], bandwidth_values=BANDWIDTHS)
+
+
+def cost(X):
+    return ff.cost_function_normalized_variance_derivative(variance(X))
+
+
+def direct_means(x, y, bandwidths):
+    """The sums over all the rows, but at only `DIRECT_ROWS` of them, which flatters the peer."""
+    values, found = np.c_[np.ones(len(y)), y], []
+    for queries in np.array_split(x[:DIRECT_ROWS], min(len(x) // 50, DIRECT_ROWS)):
+        squared = distance.cdist(queries, x, "sqeuclidean")
+        found.append([np.exp(np.maximum(squared / -(s**2), -300)) @ values for s in bandwidths])
+    sums = np.concatenate(found, axis=1)
+    return sums[:, :, 1] / sums[:, :, 0]
+
+
+def direct_variance(X):
+    x, y = preprocessing.minmax_scale(np.asarray(two_columns(X))), np.asarray(column(X, 2))
+    return np.mean((direct_means(x, y, BANDWIDTHS) - y[:DIRECT_ROWS]) ** 2, axis=1) / y.var()
+
+
+def direct_cost(X):
+    slopes = np.gradient(direct_variance(X), t := np.log10(BANDWIDTHS))[1:-1]
+    return np.trapezoid(slopes / slopes.max(), t[1:-1])
+
+
+def neighbor_means(X):
+    """It leaves out all but the 100 nearest rows, which is about as exact."""
+    x, y = np.asarray(two_columns(X)), np.asarray(column(X, 2))
+    distances, rows = cKDTree(x, balanced_tree=False).query(x, 100, workers=-1)
+    weights = np.exp(-((distances / np.maximum(distances[:, 9:10], 1e-16)) ** 2))
+    return np.vecdot(weights, y[rows]) / weights.sum(axis=1)
+
+
+HYDROGEN, SPECIES = cantera.Solution("h2o2.yaml"), ["H2", "O2", "H2O"]
+
+
+def temperatures(X):
+    return np.linspace(900, 2500, len(X))
+
+
+def source_terms(X):
+    return combustion.source_terms(temperatures(X), X, SPECIES, HYDROGEN, pressure=101325)
+
+
+def solution_array(X):
+    states, Y = cantera.SolutionArray(HYDROGEN, len(X)), np.zeros((len(X), HYDROGEN.n_species))
+    Y[:, list(map(HYDROGEN.species_index, SPECIES))] = np.asarray(X)
+    states.TPY = temperatures(X), 101325, Y
+    rates, density = states.net_production_rates, states.density[:, None]
+    heating = -np.vecdot(states.partial_molar_enthalpies, rates) / states.cp_mass
+    return np.c_[heating, rates * HYDROGEN.molecular_weights] / density
 
 
 def assessment(X):
@@ -386,11 +499,19 @@ CALLS = {
         lambda X: ff.kernel_density_weights(two_columns(X), bandwidth="silverman", joint=True),
         joint_kdepy,
     ),
+    "kernel_density_weights, joint in 3 columns": (
+        lambda X: ff.kernel_density_weights(X, bandwidth="silverman", joint=True),
+        partial(joint_kdepy, axes=3),
+    ),
     "farthest_point_sample": (lambda X: ff.farthest_point_sample(X, 200, 0), farthest),
     "LPCA": (lambda X: ff.LPCA(X, labels(X, 4), "auto", 2).principal_components, pca_by_cluster),
     "VQPCA": (
         lambda X: ff.VQPCA(X, 8, 0, max_iter=20, random_state=0, n_init=4, progress=False),
         kmeans,
+    ),
+    "VQPCA, predict": (
+        lambda X: local_models(X.shape[1])[0].predict(X),
+        lambda X: local_models(X.shape[1])[1].predict(np.asarray(X, float)),
     ),
     "SamplePCA": (lambda X: ff.SamplePCA(X, labels(X) < 5, "auto", 2, 1).pc_scores, scaled_pca),
     "coefficient_of_determination": (
@@ -402,7 +523,25 @@ CALLS = {
         mean_by_label,
     ),
     "RegressionAssessment": (lambda X: ff.RegressionAssessment(first(X), column(X, 1)), assessment),
-    "plot_2d_manifold": (manifold_plot, scatter),
+    "good_direction_estimate": (lambda X: ff.good_direction_estimate(X, X), cosines),
+    "compute_normalized_variance": (variance, direct_variance),
+    "cost_function_normalized_variance_derivative": (cost, direct_cost),
+    "KReg": (
+        lambda X: ff.KReg(two_columns(X), column(X, 2)).predict(two_columns(X), 0.02),
+        lambda X: direct_means(np.asarray(two_columns(X)), np.asarray(column(X, 2)), [0.02]),
+    ),
+    "KReg, neighbours": (
+        lambda X: ff.KReg(two_columns(X), column(X, 2)).predict(
+            two_columns(X), "nearest_neighbors_isotropic", 10
+        ),
+        neighbor_means,
+    ),
+    "source_terms": (source_terms, solution_array),
+    "plot_2d_manifold": (manifold_plot, colored_scatter),
+    "plot_3d_manifold": (manifold_plot_3d, partial(colored_scatter, axes=3)),
+    "plot_parity": (parity_plot, colored_scatter),
+    "plot_eigenvectors_comparison": (eigenvector_plot, bar_chart),
+    "plot_heatmap": (heatmap, image),
     "Normalize": (fit(tables.Normalize), alike(preprocessing.MinMaxScaler)),
     "PrincipalComponents": (
         fit(tables.PrincipalComponents),
@@ -441,11 +580,28 @@ ONE_COLUMN = (
     "DataSampler",
     "weighted_sample",
     "representative",
-    "plot",
+    "plot_2d",
+    "plot_3d",
+    "plot_parity",
     "equal_population",
     "coefficient_of",
     "stratified",
     "RegressionAssessment",
     "Binarize",
     "WeightOf",
+    "compute_normalized",
+    "cost_function",
+    "KReg",
+    "source_terms",
 )
+#: Calls that take, or whose peers take, too long on more rows than this.
+MOST_ROWS = {
+    "compute_normalized_variance": 10**5,
+    "cost_function_normalized_variance_derivative": 10**5,
+    "KReg": 10**5,
+    "KReg, neighbours": 10**5,
+    "kernel_density_weights, joint in 3 columns": 10**5,
+    "source_terms": 10**5,
+    "plot_3d_manifold": 10**5,
+    "plot_parity": 10**5,
+}

@@ -23,7 +23,7 @@ import polars as pl
 import flamefold as ff
 from by_hand import FILES, by_hand
 from inputs import manifold, size
-from pairs import CALLS, GAS, ONE_COLUMN
+from pairs import CALLS, GAS, MOST_ROWS, ONE_COLUMN
 
 SHAPES = [(10**3, 3), (10**3, 50), (10**3, 500), (10**5, 3), (10**5, 50), (10**5, 500), (10**7, 3)]
 INTERFACES = {
@@ -44,6 +44,8 @@ KINDS = {
 
 def is_swept(name, rows, width, case):
     """The peers of the neighbour searches, the plots, `screen` and `VQPCA` are too slow."""
+    if rows > MOST_ROWS.get(name, rows):
+        return False
     slow = name.startswith(("DensityEstimation", "NeighborScorer", "plot", "screen", "VQPCA"))
     if slow and rows * width > 5 * 10**5 and (case != "C order" or "500" in name):
         return False
@@ -90,10 +92,13 @@ def cases():
     yield *X.shape, "float32", X
 
 
-def growth(call):
-    """How much the time and the peak memory grow from 2e6 rows to 2e7, both beyond the cache."""
-    found = []
-    for rows in (2 * 10**6, 2 * 10**7):
+def growth(name):
+    """How much the time and the peak memory grow from 2e6 rows to 2e7, both beyond the cache.
+
+    A call in `MOST_ROWS` goes from 2e4 rows to 2e5.
+    """
+    call, most, found = CALLS[name][0], 2 * MOST_ROWS.get(name, 10**7), []
+    for rows in (most // 10, most):
         X = manifold(rows, 3) + 1.5
         taken = seconds(call, X, patience=5)
         tracemalloc.start()
@@ -179,7 +184,7 @@ def sweep_calls(names, verbose):
             f"{worst.ratio:.2f}× ({worst.where})",
             f"{min(lazy):.2f}×",
             f"{slow.ours * 1e3:.3g} ms" + f" (over: {slow.where})" * (slow.excess > 1),
-            "{:.0f}×, {:.0f}×".format(*growth(CALLS[name][0])),
+            "{:.0f}×, {:.0f}×".format(*growth(name)),
         )
         print(f"| {' | '.join(cells)} |", flush=True)
     every = [(name, timing) for name, found in timings.items() for timing in found]
