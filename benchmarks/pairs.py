@@ -217,13 +217,13 @@ def equal_populations(X):
     return np.digitize(x := np.asarray(first(X)), np.quantile(x, np.arange(1, 20) / 20))
 
 
-def joint_kdepy(X, axes=2):
-    """It approximates on a grid of 256 points along each axis, and interpolates from that."""
+def joint_kdepy(X, axes=2, side=256):
+    """It approximates on a grid of `side` points along each axis, and interpolates from that."""
     points = np.asarray(two_columns(X) if axes == 2 else X, float)
     points = points / points.std(axis=0)
-    grid, density = FFTKDE(bw=(4 / 3 / len(X)) ** 0.2).fit(points).evaluate(256)
-    places = (points - grid[0]) / (grid[-1] - grid[0]) * 255
-    found = map_coordinates(density.reshape((256,) * axes), places.T, order=1)
+    grid, density = FFTKDE(bw=(4 / 3 / len(X)) ** 0.2).fit(points).evaluate(side)
+    places = (points - grid[0]) / (grid[-1] - grid[0]) * (side - 1)
+    found = map_coordinates(density.reshape((side,) * axes), places.T, order=1)
     return found.min() / found
 
 
@@ -501,7 +501,7 @@ CALLS = {
     ),
     "kernel_density_weights, joint in 3 columns": (
         lambda X: ff.kernel_density_weights(X, bandwidth="silverman", joint=True),
-        partial(joint_kdepy, axes=3),
+        partial(joint_kdepy, axes=3, side=96),
     ),
     "farthest_point_sample": (lambda X: ff.farthest_point_sample(X, 200, 0), farthest),
     "LPCA": (lambda X: ff.LPCA(X, labels(X, 4), "auto", 2).principal_components, pca_by_cluster),
