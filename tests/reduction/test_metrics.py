@@ -87,6 +87,16 @@ def test_directions(on):
     ).good_direction_estimate == pytest.approx(200 / 3)
 
 
+@pytest.mark.parametrize("width", [3, 20])
+def test_directions_of_ordinary_rows(on, width):
+    o, p = np.random.default_rng(0).normal(size=(2, 50, width))
+    expected = (o * p).sum(1) / np.linalg.norm(o, axis=1) / np.linalg.norm(p, axis=1)
+    assert_allclose(on(ff.good_direction_estimate)(o, p)[0], expected)
+    p[7, 1] = np.nan
+    with pytest.raises(ValueError, match="predicted has NaN at row 7"):
+        on(ff.good_direction_estimate)(o, p)
+
+
 def test_faults_are_named(on):
     spoilt = PREDICTED[:, 0].copy()
     spoilt[77] = -1

@@ -13,7 +13,6 @@ from flamefold._engine import (
     BadValues,
     Rows,
     as_rows,
-    device_of,
     namespace,
     require_finite,
     to_device,
@@ -22,6 +21,8 @@ from flamefold._engine import (
 from flamefold._engine.names import moved_names
 from flamefold._summaries import sums
 from flamefold._summaries.moments import Moments
+
+SHORT_ROW = 8
 
 DirectionTolerance = Annotated[float, real(0, 2)]
 #: The fields of `Moments` that have a value for each column.
@@ -37,18 +38,34 @@ def as_pair(observed: ArrayLike, predicted: ArrayLike) -> tuple[Rows, Rows]:
     return first, second
 
 
-def cosines(observed: Array, predicted: Array) -> Array:
-    """Of the angle between each two rows. A row of zeros agrees only with another such row."""
-    xp, squared_lengths = namespace(observed), device_of(observed).squared_lengths
-    ones, directions = to_device(np.ones(observed.shape[1]), like=observed), []
-    for block in (observed, predicted):
-        size = xp.abs(xp.astype(block, xp.float64, copy=False)) @ ones  # Squares could overflow.
+def _row_products(first: Array, second: Array) -> Array:
+    """`vecdot` is slow on short rows, and on a GPU."""
+    xp = namespace(first)
+    if isinstance(first, np.ndarray) and first.shape[1] > SHORT_ROW:
+        return np.vecdot(first, second)
+    return (first * second) @ xp.ones_like(first[0, :])
+
+
+def _directions(block: Array) -> tuple[Array, Array]:
+    """The rows in float64, scaled if their sizes are extreme, and their squared lengths."""
+    xp = namespace(block)
+    block = xp.astype(block, xp.float64, copy=False)
+    squares = _row_products(block, block)
+    if not (xp.min(squares) > 1e-100 and xp.max(squares) < 1e100):
+        size = xp.abs(block) @ xp.ones_like(block[0, :])
         if not xp.all(xp.isfinite(size)):
             raise BadValues
-        directions.append(block / xp.where(size > 0, size, 1.0)[:, None])
-    first, second = map(squared_lengths, directions)
-    lengths, product = xp.sqrt(first * second), (directions[0] * directions[1]) @ ones
-    return xp.where(lengths > 0, product / lengths, xp.astype(first == second, xp.float64))
+        block = block / xp.where(size > 0, size, 1.0)[:, None]
+        squares = _row_products(block, block)
+    return block, squares
+
+
+def cosines(observed: Array, predicted: Array) -> Array:
+    """Of the angle between each two rows. A row of zeros agrees only with another such row."""
+    xp = namespace(observed)
+    (o, first), (p, second) = _directions(observed), _directions(predicted)
+    lengths, products = xp.sqrt(first * second), _row_products(o, p)
+    return xp.where(lengths > 0, products / lengths, xp.astype(first == second, xp.float64))
 
 
 def _require_not_negative(block: Array, name: str, first_row: int) -> None:
