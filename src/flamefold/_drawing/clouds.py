@@ -16,7 +16,8 @@ LEAST_COLORED_AREA = 5  # Markers of this area cover the cells that coloured poi
 
 def _stretch(x: Array, out: Array, scale: str, largest: float) -> None:
     """Where values lie along an axis. Those that it cannot show get the place of the largest."""
-    xp, x = namespace(x), namespace(x).astype(x, out.dtype, copy=False)
+    xp = namespace(x)
+    x = xp.astype(x, out.dtype, copy=False)
     out[...] = xp.log(xp.where(x > 0, x, largest)) if scale == "log" else xp.asinh(x)
 
 
@@ -49,17 +50,13 @@ class Cloud:
         places, extra, labels, usual = list(vectors), [], None, None
         if any(scales):
             places, extra = list(map(_along_axis, vectors, scales)), list(vectors)
-        if logs := [
-            vector for vector, scale in zip(vectors, scales, strict=False) if scale == "log"
-        ]:
+        logs = [vector for vector, scale in zip(vectors, scales, strict=False) if scale == "log"]
+        if logs:
             labels = logs[0].map(_label_positive, *logs[1:], dtype=np.int64)
         first = len(extra)
         self._color, self._span = None, None
-        if (
-            color is None
-            or isinstance(color, str)
-            or (isinstance(color, tuple) and len(color) in (3, 4))
-        ):
+        is_rgb = isinstance(color, tuple) and len(color) in (3, 4)
+        if color is None or isinstance(color, str) or is_rgb:
             self._color = plain_color("color", "black" if color is None else color)
         else:
             extra.append(as_vector(color, "color", length=len(vectors[0])))
@@ -89,9 +86,8 @@ class Cloud:
         if self._is_thinned and area is None:
             style["s"] = max(style["s"], LEAST_COLORED_AREA)
         # Matplotlib sets a norm's missing limits, which would spoil it for the caller's next plot.
-        dots = scatter(
-            ax, self.coordinates, c=self._values, cmap=color_map, norm=copy(norm), **style
-        )
+        style["norm"] = copy(norm)
+        dots = scatter(ax, self.coordinates, c=self._values, cmap=color_map, **style)
         if colorbar_range is not None or norm is None:
             dots.set_clim(*(colorbar_range or self._span))
         beside_3d = {"shrink": 0.6, "pad": 0.08} if len(self.coordinates) == 3 else {}

@@ -88,9 +88,8 @@ def peaks_of(values: np.ndarray) -> np.ndarray:
 
 def _last_peak(name: str, curve: np.ndarray, largest: float, sigma: np.ndarray) -> float:
     peaks = peaks_of(curve)
-    peaks = peaks[
-        curve[peaks] * largest * np.log10(sigma[peaks + 1] / sigma[peaks - 1]) > ROUND_OFF
-    ]
+    rises = curve[peaks] * largest * np.log10(sigma[peaks + 1] / sigma[peaks - 1])
+    peaks = peaks[rises > ROUND_OFF]
     if not len(peaks):
         raise ValueError(
             f"The derivative of {name!r} has no peak between the bandwidths {sigma[0]:g} and "
@@ -204,9 +203,11 @@ def find_local_maxima(
     y = as_small(dependent_values, "dependent_values")
     x = as_small(independent_values, "independent_values", len(y))
     if (np.diff(x) <= 0).any() or (logscaling and (x <= 0).any()):
-        raise ValueError(f"independent_values must ascend{', and be above 0' * bool(logscaling)}.")
-    t, found = np.log10(x) if logscaling else x, []
-    for peak in (peaks := peaks_of(y))[y[peaks] > threshold]:
+        rule = "ascend, and be above 0" if logscaling else "ascend"
+        raise ValueError(f"independent_values must {rule}.")
+    t = np.log10(x) if logscaling else x
+    peaks, found = peaks_of(y), []
+    for peak in peaks[y[peaks] > threshold]:
         first = max(min(peak - 1 - int(y[peak - 1] > y[peak + 1]), len(y) - 4), 0)
         near = slice(first, first + 4)
         cubic = Polynomial.fit(t[near], y[near], len(y[near]) - 1)

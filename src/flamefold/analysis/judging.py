@@ -14,7 +14,7 @@ from flamefold._core import settings
 from flamefold._core.options import one_of
 from flamefold._engine import ArrayLike, Rows, as_rows, in_parallel
 from flamefold._summaries import spectrum
-from flamefold._summaries.moments import moments, warn_of_noise
+from flamefold._summaries.moments import moments
 from flamefold._summaries.scales import Scaling, fit_scaling
 from flamefold.analysis import cost, variance
 from flamefold.analysis.variance_data import VarianceData
@@ -27,6 +27,7 @@ QUIET_SECONDS = 10  # Before the first line of progress, and between two.
 ROWS_AT_ONCE = 2**20  # Candidates are judged side by side while they have no more rows in all.
 
 SourceSpace = Annotated[str | None, one_of(*LOGARITHMS, *(BOTH + name for name in LOGARITHMS))]
+Norm = Annotated[str, one_of(*cost.NORMS)]
 #: Whether to print lines, or else a function that takes the share that is done.
 ShowProgress = bool | Callable[[float], object]
 
@@ -64,7 +65,8 @@ class Judge:
 
     def manifold(self, candidate: Candidate) -> tuple[Rows, Rows]:
         """A candidate's scores, and the variables that it is judged by, both with names."""
-        (scaling, covariance), columns = self.scaled[candidate.scaling], list(candidate.columns)
+        scaling, covariance = self.scaled[candidate.scaling]
+        columns = list(candidate.columns)
         vectors = spectrum.of_matrix(covariance[np.ix_(columns, columns)])[1]
         forth = vectors[:, : candidate.dimensions] / scaling.scale[columns, None]
         scores = (self.state[:, columns] - scaling.center[columns]) @ forth
@@ -90,9 +92,8 @@ class Judge:
         x = Scaling(span.minimum, span.range / self.side).apply(x)
         found = variance.variance_of(x, y, names, self.bandwidths)
         areas: Any = cost.cost_function_normalized_variance_derivative(found, **self.cost_options)
-        return Verdict(
-            float(cost.NORMS[self.norm](areas)), dict(zip(names, areas, strict=True)), found
-        )
+        total = float(cost.NORMS[self.norm](areas))
+        return Verdict(total, dict(zip(names, areas, strict=True)), found)
 
 
 def _on_host(rows: Rows) -> np.ndarray:
@@ -114,10 +115,11 @@ class Search:
         side: float = 1.0,
         **cost_options: Any,
     ) -> None:
+        if X_source is None and target_variables is None:
+            raise ValueError("Give X_source with add_transformed_source=True, or target_variables.")
         self.rows = rows = variance.in_float64(as_rows(X))
-        spectrum.require_two_rows(rows)
-        self._summary, sources, targets, names = moments(rows, cross=True), None, None, []
-        warn_of_noise(rows, self._summary)
+        self._summary = spectrum.spread_of(rows)
+        sources, targets, names = None, None, []
         if X_source is not None:
             given = as_rows(X_source, "X_source", length=len(rows), width=rows.width)
             if not moments(given).range.any():
@@ -129,7 +131,6 @@ class Search:
             targets, names = _on_host(given), list(given.names or numbered(given.width, "target"))
         options = bandwidths, source_space, side, norm, cost_options
         self.judge = Judge(_on_host(rows), sources, targets, names, {}, *options)
-        self.start(0, False)
 
     def add_scaling(self, name: str) -> None:
         """Raises if the state cannot be scaled in this way."""
@@ -158,11 +159,13 @@ class Search:
         return in_parallel(self.judge.verdict, candidates, most_held=at_once)
 
     def _advance(self) -> None:
-        self._done, now = self._done + 1, time.monotonic()
+        self._done += 1
+        now = time.monotonic()
         if callable(self._progress):
             self._progress(self._done / self._total)
         elif self._progress and now - self._spoke >= QUIET_SECONDS and self._done < self._total:
-            self._spoke, left = now, (now - self._began) * (self._total / self._done - 1)
+            self._spoke = now
+            left = (now - self._began) * (self._total / self._done - 1)
             done = f"Judged {self._done:,} of {self._total:,} manifolds"
             print(f"{done}; about {left:,.0f} s are left.", file=sys.stderr, flush=True)
 

@@ -44,9 +44,8 @@ def _sources(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
 def _scales(asking: CpuTree, bandwidths: np.ndarray, reach: float) -> np.ndarray:
     """What multiplies a query's offsets along each axis. `reach` bounds the sources."""
     least = np.abs(asking.points) / FARTHEST + (reach / FARTHEST + np.finfo(np.float64).tiny)
-    return math.sqrt(math.log2(math.e)) / np.maximum(
-        least, _in_leaves(asking, bandwidths).mT, out=least
-    )
+    widths = np.maximum(least, _in_leaves(asking, bandwidths).mT, out=least)
+    return math.sqrt(math.log2(math.e)) / widths
 
 
 def local_means(

@@ -8,8 +8,8 @@ import numpy as np
 from flamefold._core.options import Check, Number, list_of, one_of, whole
 from flamefold._engine import ArrayLike, dispatched, warn
 from flamefold._summaries.scales import SCALES
-from flamefold.analysis.cost import NORMS, Penalty, Power
-from flamefold.analysis.judging import Candidate, Search, ShowProgress, SourceSpace
+from flamefold.analysis.cost import Penalty, Power
+from flamefold.analysis.judging import Candidate, Norm, Search, ShowProgress, SourceSpace
 from flamefold.analysis.variance import Bandwidths
 from flamefold.analysis.variance_data import VarianceData
 
@@ -88,10 +88,8 @@ def ranked(
     columns = tuple(range(width))
     candidates = [Candidate(name, columns, q) for name in search.judge.scaled for q in dimensions]
     search.start(len(candidates), progress)
-    found = []
-    for (scaling, _, q), (cost, costs, curves) in zip(
-        candidates, search.verdicts(candidates), strict=True
-    ):
+    verdicts, found = search.verdicts(candidates), []
+    for (scaling, _, q), (cost, costs, curves) in zip(candidates, verdicts, strict=True):
         if curves is None:
             refusals.append(
                 f"{scaling!r} with {q} components is left out of the ranking: one of its scores or "
@@ -119,7 +117,7 @@ def rank_manifolds(
     penalty_function: Penalty = "log-sigma-over-peak",
     power: Power = 1,
     vertical_shift: Number = 1,
-    norm: Annotated[str, one_of(*NORMS)] = "average",
+    norm: Norm = "average",
     integrate_to_peak: bool = False,
     progress: ShowProgress = True,
 ) -> list[RankedManifold]:

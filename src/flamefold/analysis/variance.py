@@ -101,7 +101,8 @@ def variance_of(
     x: Rows, variables: Rows, names: list[str], bandwidths: np.ndarray, by_row: bool = False
 ) -> VarianceData:
     """The normalized variance on coordinates as they are."""
-    (y, std), samples = standardized(variables), None
+    y, std = standardized(variables)
+    samples = None
     ascending, places = np.unique(np.append(bandwidths, LIMIT), return_inverse=True)
     if by_row:
         errors = row_errors(x, y, ascending)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from flamefold._columns.names import numbered
 from flamefold._core.options import list_of, one_of
 from flamefold._engine import Array, ArrayLike, ReadOnly, dispatched
 from flamefold.reconstruction.comparison import NORMS, Comparison, NormName
@@ -134,12 +135,9 @@ class RegressionAssessment(ReadOnly):
         tolerance: DirectionTolerance = 0.05,
     ) -> None:
         observed, predicted = as_pair(observed, predicted)
-        width, given = observed.width, observed.names if variable_names is None else variable_names
-        names = (
-            [f"X{j + 1}" for j in range(width)]
-            if given is None
-            else list(map(str, np.ravel(given)))
-        )
+        width = observed.width
+        given = observed.names if variable_names is None else variable_names
+        names = numbered(width) if given is None else list(map(str, np.ravel(given)))
         if len(names) != width:
             raise ValueError(f"variable_names must have {width} names, not {len(names)}.")
         wanted = ["error", "observed", "log error of sizes", NORMS[norm][0]]

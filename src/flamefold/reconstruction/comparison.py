@@ -32,8 +32,7 @@ NormName = Annotated[str, one_of(*NORMS)]
 
 
 def _part(summary: Moments, bins: slice, columns: slice) -> Moments:
-    arrays = {key: np.atleast_2d(getattr(summary, key)) for key in BY_COLUMN}
-    parts: Any = {key: array[bins, columns] for key, array in arrays.items() if key != "unit"}
+    parts = {key: getattr(summary, key)[bins, columns] for key in BY_COLUMN if key != "unit"}
     return replace(summary, weight=summary.weight[bins], unit=summary.unit[columns], **parts)
 
 
@@ -83,9 +82,9 @@ class Comparison:
 
     def by_bin(self, values: np.ndarray) -> list[Any]:
         """A metric as the caller gets it: for each bin, a number or an array of several."""
-        return (
-            values[:, 0].tolist() if values.shape[1] == 1 else list(map(self.caller.copy, values))
-        )
+        if values.shape[1] == 1:
+            return values[:, 0].tolist()
+        return list(map(self.caller.copy, values))
 
     def _root_mean_square(self, name: str) -> np.ndarray:
         return np.hypot(self.moments[name].mean, self.moments[name].std)

@@ -135,10 +135,11 @@ def plot_eigenvectors(
         panel.bar(range(len(names)), np.abs(vector) if plot_absolute else vector, color=bar_color)
         weight = "Absolute weight" if plot_absolute else "Weight"
         set_given(panel, ylabel=f"{weight} in PC{index + 1}", title=title)
-        path = None if save_filename is None else Path(save_filename)
-        results.append(
-            finish(panel, path and path.with_name(f"eigenvector-{index + 1}-{path.name}"))
-        )
+        path = None
+        if save_filename is not None:
+            path = Path(save_filename)
+            path = path.with_name(f"eigenvector-{index + 1}-{path.name}")
+        results.append(finish(panel, path))
     return results
 
 
@@ -187,7 +188,8 @@ def plot_eigenvectors_comparison(
         raise ValueError(f"eigenvectors_tuple has vectors of the lengths {sorted(lengths)}.")
     labels = _names(legend_labels, "legend_labels", len(vectors), "Vector {}")
     names = _names(variable_names, "variable_names", len(vectors[0]))
-    ax, width = _new_bar_chart(ax, figure_size, names, rotate_label), 0.8 / len(vectors)
+    ax = _new_bar_chart(ax, figure_size, names, rotate_label)
+    width = 0.8 / len(vectors)
     colors = colors_from(color_map, len(vectors))
     for place, (vector, label, color) in enumerate(zip(vectors, labels, colors, strict=True)):
         middles = np.arange(len(names)) - 0.4 + (place + 0.5) * width

@@ -141,9 +141,8 @@ class ClusterSums:
         previous = labels[:0] if previous is None else previous
         weights = device_of(block).empty((0,), np.float64) if weights is None else weights
         vectors = read_only(labels), read_only(previous), read_only(weights)
-        return ClusterSums(
-            *_moved_sums(block, *vectors, scaling.center, 1 / scaling.scale, clusters)
-        )
+        found = _moved_sums(block, *vectors, scaling.center, 1 / scaling.scale, clusters)
+        return ClusterSums(*found)
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         return ClusterSums(

@@ -153,7 +153,8 @@ class LocalModel(Fitted, ReadOnly):
         Returns:
             The label of each row's cluster, of shape (n,).
         """
-        places, every_place = self._planes.nearest(self._new_rows(X)), np.arange(self.n_clusters)
+        places = self._planes.nearest(self._new_rows(X))
+        every_place = np.arange(self.n_clusters)
         if not np.array_equal(self._labels, every_place):
             places = relabel(places, every_place, self._labels)
         return places.result()
@@ -194,7 +195,8 @@ class LocalModel(Fitted, ReadOnly):
             The variables in their own units, of shape (n, variables).
         """
         if getattr(scores, "shape", ())[1:] == (0,):
-            members, centers = self._places(idx, scores.shape[0]), self._centers * (not nocenter)
+            members = self._places(idx, scores.shape[0])
+            centers = np.zeros_like(self._centers) if nocenter else self._centers
             return members.map(look_up, centers, row=centers.shape[1:], dtype=float).result()
         rows, most = as_rows(scores, "scores"), self.n_components
         if rows.width > most:

@@ -78,9 +78,8 @@ def _assigned(
     error = np.einsum("cii", scatter).sum() - np.sum(planes.axes * (scatter @ planes.axes))
     border = None
     if any(len(part[0]) for part in found.near):
-        values, own, members = (
-            Rows(a, a.dtype) for a in map(np.concatenate, zip(*found.near, strict=True))
-        )
+        arrays = map(np.concatenate, zip(*found.near, strict=True))
+        values, own, members = (Rows(array, array.dtype) for array in arrays)
         border = BorderRows(values, None if weights is None else own, members, planes, margin)
     return Partition(planes, labels, sums, max(error / sums.weights.sum(), 0.0), border)
 
@@ -107,10 +106,8 @@ def refitted(planes: Planes, sums: ClusterSums) -> Planes:
     means = sums.products[:, -1, :-1] / np.where(is_held, sums.weights, 1)[:, None]
     common, axes = planes.common, planes.axes
     if planes.dimensions:
-        vectors = np.linalg.eigh(sums.scatter_about(means))[1]
-        axes = np.where(
-            is_held[:, None, None], vectors[:, :, ::-1][:, :, : planes.dimensions], axes
-        )
+        vectors = np.linalg.eigh(sums.scatter_about(means))[1][:, :, ::-1]
+        axes = np.where(is_held[:, None, None], vectors[:, :, : planes.dimensions], axes)
     centers = np.where(is_held[:, None], common.center + means * common.scale, planes.centers)
     return Planes(common, centers, axes)
 

@@ -102,7 +102,8 @@ class SamplePCA(Fitted, ReadOnly):
         numbers = to_host(as_row_numbers(idx_X_r, "idx_X_r", len(rows)))
         if len(numbers) < 2:
             raise ValueError("idx_X_r must have at least two rows to have a covariance.")
-        rows, cross = rows.resident(matrix_work(rows.size, rows.width)), rows.width <= len(rows)
+        rows = rows.resident(matrix_work(rows.size, rows.width))
+        cross = rows.width <= len(rows)
         counts = rows.map(_occurrences, FIRST_ROW, numbers, row=(), dtype=np.float64)
         of_all = moments(rows, cross=cross and biasing_option == 4)
         of_sample = replace(moments(rows, counts, cross=cross), count=len(numbers))
@@ -115,24 +116,19 @@ class SamplePCA(Fitted, ReadOnly):
             weights, summary = (None, of_all) if biasing_option == 4 else (counts, of_sample)
             scales = overall if biasing_option == 2 else own
             values, self._eigenvectors = find_components(rows, weights, summary, scales, False)
-        self._center, self._scale, self._shares = (
-            overall.center,
-            overall.scale,
-            values / values.sum(),
-        )
-        self._sample_center, self._sample_scale, self._caller = own.center, own.scale, rows.caller
+        self._center, self._scale = overall.center, overall.scale
+        self._sample_center, self._sample_scale = own.center, own.scale
+        self._shares = values / values.sum()
+        self._caller = rows.caller
         kept = count_components(n_components, values, values.sum() / rows.width)
         used = overall if biasing_option <= 2 else own
         scores = self._project(rows, used, kept, nocenter=False)
-        self.pc_sources = (
-            [] if sources is None else self._project(sources, used, kept, nocenter=True)
-        )
+        projected = [] if sources is None else self._project(sources, used, kept, nocenter=True)
+        self.pc_sources: Array = projected
         self.pc_scores: Array = scores
-        self.variable_names, self.n_components, self.biasing_option = (
-            rows.names,
-            kept,
-            biasing_option,
-        )
+        self.variable_names = rows.names
+        self.n_components = kept
+        self.biasing_option = biasing_option
 
     def _finish_restoring(self) -> None:
         self.pc_scores, self.pc_sources = None, []
@@ -187,8 +183,7 @@ class SamplePCA(Fitted, ReadOnly):
         used = Scaling(self._center, self._scale)
         if self.biasing_option > 2:
             used = Scaling(self._sample_center, self._sample_scale)
-        rows = as_new_rows(
-            X, len(used.scale), self.variable_names, None if nocenter else used.center
-        )
+        center = None if nocenter else used.center
+        rows = as_new_rows(X, len(used.scale), self.variable_names, center)
         rows = rows.resident(matrix_work(rows.size, self.n_components))
         return self._project(rows, used, self.n_components, nocenter)

@@ -148,7 +148,8 @@ class VQPCA(LocalModel):
         n_init: Annotated[int, whole(1, 10_000)] = 24,
         progress: bool = True,
     ) -> None:
-        given, report = as_rows(X), _Progress(max_iter, verbose, progress)
+        report = _Progress(max_iter, verbose, progress)
+        given = as_rows(X)
         weights = as_weights(weights, given)
         spectrum.require_two_rows(given)
         require_room(given, integer("n_clusters", n_clusters, 1, len(given)))

@@ -1,51 +1,38 @@
 """Greedy searches over the subsets of the state variables."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from flamefold._core.options import Count, Number, one_of
+from flamefold._core.options import Count, Number
 from flamefold._engine import ArrayLike, as_small, dispatched, integer
 from flamefold._summaries.scales import ScalingName
-from flamefold.analysis.cost import NORMS, Penalty, Power
-from flamefold.analysis.judging import Candidate, Search, ShowProgress, SourceSpace
+from flamefold.analysis.cost import Penalty, Power
+from flamefold.analysis.judging import Candidate, Norm, Search, ShowProgress, SourceSpace
 from flamefold.analysis.variance_data import positive_values
 
 #: The variables in order, those that are selected, their cost, and a list of costs.
 Selection = tuple[list[int], list[int], float, list[float]]
 Bandwidths = Annotated[ArrayLike, positive_values]
-Norm = Annotated[str, one_of(*NORMS)]
 
 
-class _Subsets(Search):
+class _Subsets:
     """A search among the columns of one state, under one scaling."""
 
-    def __init__(
-        self,
-        X: ArrayLike,
-        X_source: ArrayLike | None,
-        target_variables: ArrayLike | None,
-        bandwidths: np.ndarray,
-        names: Sequence[str],
-        scaling: str,
-        dimensions: int,
-        **options: Any,
-    ) -> None:
-        if X_source is None and target_variables is None:
-            raise ValueError("Give X_source with add_transformed_source=True, or target_variables.")
-        super().__init__(X, X_source, target_variables, bandwidths, **options)
-        self.names, self.scaling, self.dimensions = list(map(str, names)), scaling, dimensions
-        if len(self.names) != (width := self.rows.width):
+    def __init__(self, search: Search, names: Sequence[str], scaling: str, dimensions: int) -> None:
+        self.search, self.scaling, self.dimensions = search, scaling, dimensions
+        self.names = list(map(str, names))
+        if len(self.names) != (width := search.rows.width):
             raise ValueError(f"variable_names must have {width} names, not {len(self.names)}.")
-        self.add_scaling(scaling)
+        search.add_scaling(scaling)
 
     def costs(self, subsets: Sequence[Sequence[int]]) -> list[float]:
         candidates = [
             Candidate(self.scaling, tuple(subset), min(len(subset), self.dimensions))
             for subset in subsets
         ]
-        return [verdict.cost for verdict in self.verdicts(candidates)]
+        return [verdict.cost for verdict in self.search.verdicts(candidates)]
 
     def selection(self, order: list[int], count: int, cost: float, verbose: bool) -> list[int]:
         if verbose:
@@ -120,14 +107,11 @@ def manifold_informed_backward_variable_elimination(
         True
     """
     t = target_manifold_dimensionality
-    search = _Subsets(
+    search = Search(
         X,
         X_source if add_transformed_source else None,
         target_variables,
         bandwidth_values,
-        variable_names,
-        scaling,
-        t,
         side=2.0,
         source_space=source_space,
         norm=norm,
@@ -136,21 +120,22 @@ def manifold_informed_backward_variable_elimination(
         vertical_shift=vertical_shift,
         integrate_to_peak=integrate_to_peak,
     )
+    subsets = _Subsets(search, variable_names, scaling, t)
     left = list(range(search.rows.width))
     integer("target_manifold_dimensionality", t, 1, len(left) - 1)
     search.start(sum(range(t + 1, len(left) + 1)), progress)
     dropped: list[tuple[int, float]] = []
     while len(left) > t:
-        costs = search.costs([[column for column in left if column != gone] for gone in left])
+        costs = subsets.costs([[column for column in left if column != gone] for gone in left])
         without = dict(zip(left, costs, strict=True))
-        left.remove(gone := min(without, key=without.__getitem__))
+        gone = left.pop(np.argmin(costs))
         dropped.append((gone, without[gone]))
         if verbose:
-            print(f"Dropping {search.names[gone]} gives a cost of {min(costs):.4f}.")
+            print(f"Dropping {subsets.names[gone]} gives a cost of {min(costs):.4f}.")
     ranking = [*((column, without[column]) for column in left[::-1]), *dropped[::-1]]
     order, costs = [column for column, _ in ranking], [cost for _, cost in ranking]
     best = t + int(np.argmin(costs[t:]))
-    return order, search.selection(order, best, costs[best], verbose), costs[best], costs
+    return order, subsets.selection(order, best, costs[best], verbose), costs[best], costs
 
 
 def _starting_columns(given: ArrayLike | None, width: int) -> list[int]:
@@ -216,30 +201,29 @@ def manifold_informed_forward_variable_addition(
         (0, 5)
     """
     t = target_manifold_dimensionality
-    search = _Subsets(
+    search = Search(
         X,
         X_source if add_transformed_source else None,
         target_variables,
         bandwidth_values,
-        variable_names,
-        scaling,
-        t,
         norm=norm,
         penalty_function=penalty_function,
         power=power,
         vertical_shift=vertical_shift,
         integrate_to_peak=integrate_to_peak,
     )
+    subsets = _Subsets(search, variable_names, scaling, t)
     width = search.rows.width
     integer("target_manifold_dimensionality", t, 1, width)
     order = _starting_columns(bootstrap_variables, width)
     search.start(sum(range(width - len(order) + 1)) + bool(order), progress)
-    start, costs = max(len(order), 1), search.costs([order]) if order else []
+    start = max(len(order), 1)
+    costs = subsets.costs([order]) if order else []
     while left := [column for column in range(width) if column not in order]:
-        tried = search.costs([[*order, column] for column in left])
+        tried = subsets.costs([[*order, column] for column in left])
         order.append(left[np.argmin(tried)])
         costs.append(min(tried))
         if verbose:
-            print(f"Adding {search.names[order[-1]]} gives a cost of {costs[-1]:.4f}.")
+            print(f"Adding {subsets.names[order[-1]]} gives a cost of {costs[-1]:.4f}.")
     count = max(start + int(np.argmin(costs)), t)
-    return order, search.selection(order, count, min(costs), verbose), min(costs), costs
+    return order, subsets.selection(order, count, min(costs), verbose), min(costs), costs

@@ -122,7 +122,8 @@ def descend(
             f"different rows, which is {len(points):,}. A random sample is much quicker."
         )
     pairs = shells.Shells(bandwidths, diagonal, LEFT_OUT * tolerance)
-    there, tolerances = device.take(points), _tolerances(bandwidths, diagonal, tolerance)
+    tolerances = _tolerances(bandwidths, diagonal, tolerance)
+    there = device.take(points)
 
     def run(stage: _Stage) -> np.ndarray:
         level, bands, by_series = stage

@@ -109,7 +109,8 @@ def regression_errors(
     be cut into parts, whose results add up: by bandwidths, or by rows if every pair is visited.
     """
     distinct, places = _duplicates(x)
-    errors, bands, share = np.zeros((len(bandwidths), y.shape[1])), slice(None), slice(None)
+    errors = np.zeros((len(bandwidths), y.shape[1]))
+    bands = share = slice(None)
     if is_linear(*distinct.shape):
         bands = slice(len(bandwidths) * part // parts, len(bandwidths) * (part + 1) // parts)
     else:
