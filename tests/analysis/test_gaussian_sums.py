@@ -126,5 +126,6 @@ def test_parts_and_pieces_change_no_sum():
     x, y = shape("curve", 20_000, 2)
     given = HOST, x, y - y.mean(axis=0), np.geomspace(1e-3, 1, 7), 1e-7
     expected = gaussian_sums(*given)
-    with patch.object(descent, "FEWEST_ACROSS", 2), patch.object(boxes, "SORTED_PIECE", 100):
+    many_parts = patch.multiple(descent, PART_SHARE=0, LEAST_PART_BYTES=1)
+    with many_parts, patch.object(boxes, "SORTED_PIECE", 100):
         assert_allclose(gaussian_sums(*given), expected, rtol=1e-11, atol=1e-9)

@@ -214,7 +214,9 @@ def _evaluate(
     for band in range(np.uint64(len(lengths))):
         sums = add_products(no_sums(), basis, series[band], 0, lengths[band])
         if len(out):
-            for value in range(out.shape[2]):
+            for value in range(4):  # A fixed count keeps the sums in registers.
+                if value == out.shape[2]:
+                    break
                 store(own, (value, 0), sums[value])
                 for lane in range(min(LANES, len(points))):
                     out[np.uint64(points[lane, -1]), band, value] = own[value, lane]

@@ -119,7 +119,9 @@ def _weigh_shells(
                 break
             sums = add_products(sums, table[group], moments, shell * TERMS, TERMS)
         if len(out):
-            for value in range(out.shape[2]):
+            for value in range(4):  # A fixed count keeps the sums in registers.
+                if value == out.shape[2]:
+                    break
                 store(spare, (0,), sums[value] + point[value])
                 for lane in range(min(LANES, out.shape[1] - group * LANES)):
                     out[np.uint64(point[-1]), group * LANES + lane, value] = spare[lane]

@@ -136,16 +136,18 @@ def _halved(points: np.ndarray, copy: np.ndarray, level: Level) -> tuple[np.ndar
     return parents, Boxes(*children)
 
 
-def _joined(runs: Sequence[np.ndarray]) -> np.ndarray:
-    """`numpy.concatenate`, on all threads."""
-    starts = starts_of(np.array([len(run) for run in runs]))
-    whole = np.empty(starts[-1], runs[0].dtype)
+def _joined(results: Sequence[tuple[np.ndarray, ...]]) -> list[np.ndarray]:
+    """Each of the vectors that the tasks returned, end to end. All threads share the copying."""
+    lengths = np.array([list(map(len, vectors)) for vectors in results])
+    stops = np.cumsum(lengths, axis=0)
+    wholes = [np.empty(n, part.dtype) for n, part in zip(stops[-1], results[0], strict=True)]
 
-    def copy(place: int) -> None:
-        whole[starts[place] : starts[place + 1]] = runs[place]
+    def copy(task: int) -> None:
+        for whole, part, stop in zip(wholes, results[task], stops[task], strict=True):
+            whole[stop - len(part) : stop] = part
 
-    list(HOST.each(copy, range(len(runs))))
-    return whole
+    list(HOST.each(copy, range(len(results))))
+    return wholes
 
 
 def next_level(
@@ -164,8 +166,8 @@ def next_level(
         given = lists.run(span), children, tuple(boxes), width, reaches
         return tuple(HOST.run("list_children", *given))
 
-    *of_targets, runs = zip(*in_tasks(find, LISTING_COST * 4**axes * lists.lengths), strict=True)
-    targets, lengths, neighbors, masses = map(np.concatenate, of_targets)
+    found = in_tasks(find, LISTING_COST * 4**axes * lists.lengths)
+    targets, lengths, neighbors, masses, sources = _joined(list(found))
     stops = np.cumsum(lengths)
-    lists = Lists(targets, stops - lengths, stops, _joined(runs))
+    lists = Lists(targets, stops - lengths, stops, sources)
     return Level(boxes, width, 2 * level.across, lists, neighbors, masses)

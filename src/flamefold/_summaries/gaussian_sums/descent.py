@@ -21,8 +21,9 @@ BEST_BOX = 1.25
 LEFT_OUT = 0.1  # The share of the tolerance for the sources that a list or a cutoff leaves out.
 SAVING = 0.75  # About the share of a box's pairs that one more level of series saves.
 LEVEL_COST = 1e6  # The nanoseconds that Python spends on a level.
-#: A part of a level is at least so many boxes across, since it needs its surroundings' moments too.
-FEWEST_ACROSS, MOST_PARTS = 50, 16
+#: A level's moments are cut into parts of about this share of the points' memory, or so many bytes.
+PART_SHARE, LEAST_PART_BYTES = 0.3, 2**25
+MOST_PARTS = 16  # Each part needs the moments of its surroundings too.
 SLOW_PAIRS = 1e11
 WIDEST_RATIO = 1e140  # Of the points' span to a bandwidth. Its square must not overflow.
 
@@ -61,10 +62,11 @@ def _is_crowded(level: Level, bands: int) -> np.ndarray:
     return (gains > 0) & (gains[gains > 0].sum() > LEVEL_COST)
 
 
-def _in_parts(level: Level) -> list[Level]:
+def _in_parts(level: Level, points: np.ndarray) -> list[Level]:
     """A level's targets in a few compact parts, so that not all the moments are held at once."""
     targets, axes = len(level.lists.targets), level.boxes.corners.shape[1]
-    count = min(targets // FEWEST_ACROSS**axes, MOST_PARTS) or 1
+    allowed = max(PART_SHARE * points.nbytes, LEAST_PART_BYTES)
+    count = min(math.ceil(targets * expansions.bytes_of_box(axes) / allowed), MOST_PARTS, targets)
     return list(map(level.only, np.array_split(np.arange(targets), count)))
 
 
@@ -83,7 +85,7 @@ def _stages(
             return
         level = level.only(crowded)
         if first < top:
-            for part in _in_parts(level):
+            for part in _in_parts(level, points):
                 yield _Stage(part, slice(first, top), by_series=True)
         if not first:
             return

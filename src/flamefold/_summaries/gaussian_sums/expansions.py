@@ -22,7 +22,7 @@ from flamefold._summaries.gaussian_sums.boxes import (
 )
 
 HIGHEST_ORDER = 24
-USUAL_ORDER = 11  # For estimates of the cost.
+USUAL_ORDER, USUAL_HIGHEST = 11, 18  # Of a pair and of a box, for estimates of time and memory.
 PIECE = 2**13  # The most points of one box that are summed in one go.
 
 
@@ -76,6 +76,11 @@ def costs(level: Level, bands: int) -> tuple[np.ndarray, float]:
     per_point = 0.22 * math.comb(USUAL_ORDER - 1 + axes, axes) + 2
     per_pair = 0.45 * axes * math.comb(USUAL_ORDER - 2 + axes, axes + 1) + 60
     return level.lists.lengths * per_pair * bands, per_point * (bands + 2) * (bands > 0)
+
+
+def bytes_of_box(axes: int) -> int:
+    """About what a box's moments take, which reach the highest order that any neighbour asks."""
+    return 4 * 8 * math.comb(USUAL_HIGHEST - 1 + axes, axes)
 
 
 def _orders(level: Level, ratios: np.ndarray, tolerances: np.ndarray) -> tuple[np.ndarray, ...]:
