@@ -23,6 +23,7 @@ from flamefold._summaries.elementwise import divide_into
 from flamefold._summaries.gauss import kernel_sums
 from flamefold._summaries.gaussian_sums import gaussian_sums, sums_work
 from flamefold._summaries.moments import moments
+from flamefold._summaries.scales import Scaling
 
 MOST_JOINT = 3
 JOINT_TOLERANCE = 1e-6
@@ -54,9 +55,13 @@ def _from_logarithm(logarithm: Array, out: Array, least: float) -> None:
 
 def _joint_sums(data: ArrayLike, varying: list[int], widths: np.ndarray) -> np.ndarray:
     rows = as_rows(data)
-    x = np.asarray(rows.on_host()[:, varying], np.float64)
+    x = rows.on_host()
+    if len(varying) < rows.width:
+        x = x[:, varying]
     if np.ptp(widths):  # The sums have one bandwidth. Centring keeps the digits of large offsets.
-        x = (x - np.median(x[:: len(x) // 999 + 1], axis=0)) * (widths.min() / widths)
+        center = np.median(x[:: len(x) // 999 + 1], axis=0).astype(np.float64)
+        x = Scaling(center, widths / widths.min()).apply(Rows(x)).on_host()
+    x = np.asarray(x, np.float64)
     device = rows.resident(sums_work(len(x), len(varying), 1)).device_for("Gaussian sums")
     bandwidth = np.sqrt(2) * widths.min(keepdims=True)
     return gaussian_sums(device, x, x[:, :0], bandwidth, JOINT_TOLERANCE)[:, 0, 0]
