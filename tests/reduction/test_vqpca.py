@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 
 import flamefold as ff
-from flamefold.reduction import borders, starts, trials, vqpca
+from flamefold.reduction import borders, starts, vqpca
 from samples import correlated
 
 X = correlated(120, 4)
@@ -80,15 +80,6 @@ def test_a_start_is_the_same_on_every_back_end(on, monkeypatch, idx_init):
     monkeypatch.setattr(starts, "ROWS_PER_POINT", 1)
     options = {"idx_init": idx_init, "random_state": 3, "n_init": 2, "weights": X[:, 0]}
     assert_array_equal(on(ff.VQPCA)(X, 2, 1, **options).idx, ff.VQPCA(X, 2, 1, **options).idx)
-
-
-@pytest.mark.parametrize("q", [0, 2])
-def test_a_trial_matches_the_naive_iteration(q):
-    sample = trials.Sample((X - X.mean(0)) / X.std(0), np.ones(len(X)))
-    found = sample.iterate(sample.planes_of(START, 3, q), max_iter=300, tolerance=0)
-    idx, error = naive(X, START, q)
-    assert_array_equal(found.labels, idx)
-    assert found.error / len(X) == pytest.approx(error, rel=1e-9)
 
 
 def test_the_search_finds_a_rare_far_cluster_in_wide_rows(monkeypatch):

@@ -106,7 +106,7 @@ def _moved_sums(
     return products, counts, moved.shape[0]
 
 
-def read_only(vector: Array) -> Array:
+def _read_only(vector: Array) -> Array:
     """Numba would compile the loop again for each mix of vectors that can and cannot be written."""
     if isinstance(vector, np.ndarray):
         vector = vector.view()
@@ -140,7 +140,7 @@ class ClusterSums:
         """The gain since the `previous` labels. It costs time only for the rows that moved."""
         previous = labels[:0] if previous is None else previous
         weights = device_of(block).empty((0,), np.float64) if weights is None else weights
-        vectors = read_only(labels), read_only(previous), read_only(weights)
+        vectors = _read_only(labels), _read_only(previous), _read_only(weights)
         found = _moved_sums(block, *vectors, scaling.center, 1 / scaling.scale, clusters)
         return ClusterSums(*found)
 

@@ -20,8 +20,7 @@ from flamefold._summaries.draws import KEYS, row_keys
 from flamefold._summaries.moments import Moments
 from flamefold._summaries.scales import Scaling
 from flamefold.reduction.planes import Planes
-from flamefold.reduction.quantizing import fitted_to
-from flamefold.reduction.trials import Sample, Trial
+from flamefold.reduction.quantizing import Partition, fitted_to, quantize
 
 SEARCHED_ROWS = 3000  # The least that each restart works on,
 ROWS_PER_POINT = 30  # or so many for each of the points that it takes to fix the planes.
@@ -45,12 +44,15 @@ class Start:
         centers = np.tile(self.common.center, (self.clusters, 1))
         return fitted_to(rows, weights, labels, self._through(centers, self.components))
 
-    def evenly_spaced(self, rows: Rows, weights: Rows | None) -> Planes:
-        """The planes of the rows that are nearest to each of k evenly spaced ones."""
-        numbers = np.linspace(0, len(rows) - 1, self.clusters).astype(np.int64)
-        points = np.concatenate(rows.reduce(_numbered_rows, FIRST_ROW, numbers), dtype=np.float64)
+    def from_points(self, rows: Rows, weights: Rows | None, points: np.ndarray) -> Planes:
+        """The planes of the rows that are nearest to each point."""
         labels = self._through(points, 0).nearest(rows)
         return fitted_to(rows, weights, labels, self._through(points, self.components))
+
+    def evenly_spaced(self, rows: Rows, weights: Rows | None) -> Planes:
+        numbers = np.linspace(0, len(rows) - 1, self.clusters).astype(np.int64)
+        points = np.concatenate(rows.reduce(_numbered_rows, FIRST_ROW, numbers), dtype=np.float64)
+        return self.from_points(rows, weights, points)
 
     def searched(
         self, rows: Rows, weights: Rows | None, summary: Moments, restarts: int, seed: int
@@ -58,25 +60,27 @@ class Start:
         """The best of many random starts, which are tried on a sample and on the CPU."""
         size = max(SEARCHED_ROWS, ROWS_PER_POINT * self.clusters * (self.components + 1))
         values, shares = _sample(rows, weights, summary, self.common, JUDGED_RATIO * size, seed)
-        z = self.common.of(values)
-        scores = _leading_scores(z, shares, max(SEARCHED_COLUMNS, 4 * self.components))
-        judged = Sample(scores, shares)
+        z = _leading_scores(
+            self.common.of(values), shares, max(SEARCHED_COLUMNS, 4 * self.components)
+        )
+        unscaled = Scaling(np.zeros(z.shape[1]), np.ones(z.shape[1]))
+        start = Start(unscaled, self.clusters, self.components)
 
-        def attempt(rng: np.random.Generator) -> Trial:
+        def attempt(rng: np.random.Generator) -> Partition:
             chosen = rng.permutation(len(z))[:size]
-            few = Sample(scores.take(chosen, axis=0), shares[chosen])
-            planes = few.spread_planes(self.clusters, self.components, rng)
-            found = few.iterate(planes, max_iter=41, tolerance=2e-3)
-            return judged.iterate(found.planes, max_iter=2, tolerance=0)
+            few = Rows(z[chosen]), Rows(shares[chosen])
+            points = _spread_points(z[chosen], shares[chosen], self.clusters, rng)
+            found = quantize(*few, start.from_points(*few, points), max_iter=40, tolerance=2e-3)
+            return quantize(Rows(z), Rows(shares), found.planes, max_iter=2, tolerance=0)
 
-        attempts = in_parallel(attempt, np.random.default_rng(seed).spawn(restarts))
-        labels = min(attempts, key=lambda found: found.error).labels
-        if len(rows) > JUDGED_RATIO * size:
-            whole = Sample(z, shares)
-            planes = whole.planes_of(labels, self.clusters, self.components)
-            labels = whole.iterate(planes, max_iter=100, tolerance=1e-6).labels
         with settings.use(backend="cpu"):
-            return self.from_labels(Rows(values), Rows(shares), Rows(labels, labels.dtype))
+            attempts = in_parallel(attempt, np.random.default_rng(seed).spawn(restarts))
+            best = min(attempts, key=lambda found: found.error)
+            sample = Rows(values), Rows(shares)
+            planes = self.from_labels(*sample, best.labels)
+            if len(rows) <= JUDGED_RATIO * size:
+                return planes
+            return quantize(*sample, planes, max_iter=100, tolerance=1e-6).planes
 
 
 def _numbered_rows(block: Array, first_row: int, numbers: np.ndarray) -> list[np.ndarray]:
@@ -114,3 +118,15 @@ def _leading_scores(z: np.ndarray, shares: np.ndarray, count: int) -> np.ndarray
     if z.shape[1] <= count:
         return z
     return z @ spectrum.of_matrix((z.T * shares) @ z).vectors[:, :count]
+
+
+def _spread_points(
+    z: np.ndarray, shares: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """k-means++: each row's chance is its squared distance from the rows drawn before it."""
+    points, squares = [], np.full(len(z), np.inf)
+    for _ in range(count):
+        chances = shares * squares if 0 < squares.max() < np.inf else shares
+        points.append(z[rng.choice(len(z), p=chances / chances.sum())])
+        squares = np.minimum(squares, np.vecdot(z - points[-1], z - points[-1]))
+    return np.array(points)
