@@ -33,6 +33,7 @@ MISTAKES = [
     ({"do": "drop_rows", "where": "T", "minimum": 2, "maximum": 1}, "minimum is above maximum"),
     ({"do": "variable_bins", "var": "T", "k": 10**6}, "at most 100,?000"),
     ({"do": "project_sources"}, "needs an earlier PCA"),
+    ({"do": "VQPCA", "n_clusters": 1e308, "n_components": 1}, "far too large"),
     ({"do": "DataSampler"}, "needs the option 'perc'"),
     ({"do": "DataSampler", "method": "number", "perc": 1}, "needs the option 'idx'"),
     ({"do": "ReplaceMissing", "numerical": "medain"}, "did you mean 'median'"),

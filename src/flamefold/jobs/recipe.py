@@ -69,9 +69,11 @@ class Recipe:
                     )
                 try:
                     call.step.plan(names, options)
+                    work += call.step.work(rows, options)
                 except ImportError as error:  # It says which extra the step needs.
                     raise ValueError(error) from None
-                work += call.step.work(rows, options)
+                except OverflowError:
+                    raise ValueError("one of its counts is far too large") from None
                 if call.step.needs and (needed := call.step.needs(rows, options)) > memory:
                     raise ValueError(
                         f"{len(options['columns']):,} columns need about {needed / 1e6:,.0f} MB of "
