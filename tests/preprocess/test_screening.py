@@ -142,7 +142,7 @@ def test_cases_at_other_pressures_are_sound(flames):
 
 
 def test_the_worst_rows_name_their_columns(flames):
-    frame = pd.DataFrame(flames.X[::4], columns=flames.names)
+    frame = pd.DataFrame(flames.X[::4], columns=flames.names, copy=True)
     frame.loc[100, "T"] += 900
     frame.loc[200, "H2O"] += 0.08
     frame.loc[300, "OH"] = -0.2
