@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SCRATCH_BYTES = 2**24  # Smaller arrays stay in memory even when there is a scratch folder.
 HUGE_PAGE = 2**21
+SHORT_ROW = 8  # `vecdot` is slow on rows of up to so many values.
 BLOCKS = 128  # on the host: one for each thread of a large node
 #: But a block is long enough to repay Python's part, and short enough to bound its temporaries.
 FEWEST_ROWS, FEWEST_VALUES, MOST_ROWS, MOST_VALUES = 2**18, 2**20, 2**21, 2**23
@@ -82,8 +83,13 @@ class Host:
         """NumPy's `partition` of each row, which the array API lacks too."""
         return self.xp.partition(array, rank, axis=-1)
 
+    def row_products(self, first: Array, second: Array) -> Array:
+        if first.shape[1] > SHORT_ROW:
+            return np.vecdot(first, second)
+        return (first * second) @ np.ones(first.shape[1], first.dtype)
+
     def squared_lengths(self, matrix: Array) -> Array:
-        return np.vecdot(matrix, matrix)
+        return self.row_products(matrix, matrix)
 
     def triangle(self, matrix: Array) -> Array:
         """The R of a QR factorisation. The array API would compute the Q too."""
@@ -127,8 +133,8 @@ class Gpu(Card, Host):
         transfers.download(self, array, target)
         return target
 
-    def squared_lengths(self, matrix: Array) -> Array:
-        return self.xp.sum(matrix * matrix, axis=1)  # CuPy's `vecdot` is a product for each row.
+    def row_products(self, first: Array, second: Array) -> Array:
+        return self.xp.sum(first * second, axis=1)  # CuPy's `vecdot` is a product for each row.
 
 
 HOST, gpu = Host(), Gpu()

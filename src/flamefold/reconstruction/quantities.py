@@ -13,6 +13,7 @@ from flamefold._engine import (
     BadValues,
     Rows,
     as_rows,
+    device_of,
     namespace,
     require_finite,
     to_device,
@@ -21,8 +22,6 @@ from flamefold._engine import (
 from flamefold._engine.names import moved_names
 from flamefold._summaries import sums
 from flamefold._summaries.moments import Moments
-
-SHORT_ROW = 8
 
 DirectionTolerance = Annotated[float, real(0, 2)]
 #: The fields of `Moments` that have a value for each column.
@@ -38,25 +37,17 @@ def as_pair(observed: ArrayLike, predicted: ArrayLike) -> tuple[Rows, Rows]:
     return first, second
 
 
-def _row_products(first: Array, second: Array) -> Array:
-    """`vecdot` is slow on short rows, and on a GPU."""
-    xp = namespace(first)
-    if isinstance(first, np.ndarray) and first.shape[1] > SHORT_ROW:
-        return np.vecdot(first, second)
-    return (first * second) @ xp.ones_like(first[0, :])
-
-
 def _directions(block: Array) -> tuple[Array, Array]:
     """The rows in float64, scaled if their sizes are extreme, and their squared lengths."""
     xp = namespace(block)
     block = xp.astype(block, xp.float64, copy=False)
-    squares = _row_products(block, block)
+    squares = device_of(block).squared_lengths(block)
     if not (xp.min(squares) > 1e-100 and xp.max(squares) < 1e100):
         size = xp.abs(block) @ xp.ones_like(block[0, :])
         if not xp.all(xp.isfinite(size)):
             raise BadValues
         block = block / xp.where(size > 0, size, 1.0)[:, None]
-        squares = _row_products(block, block)
+        squares = device_of(block).squared_lengths(block)
     return block, squares
 
 
@@ -64,7 +55,7 @@ def cosines(observed: Array, predicted: Array) -> Array:
     """Of the angle between each two rows. A row of zeros agrees only with another such row."""
     xp = namespace(observed)
     (o, first), (p, second) = _directions(observed), _directions(predicted)
-    lengths, products = xp.sqrt(first * second), _row_products(o, p)
+    lengths, products = xp.sqrt(first * second), device_of(o).row_products(o, p)
     return xp.where(lengths > 0, products / lengths, xp.astype(first == second, xp.float64))
 
 
