@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from flamefold._core.options import either, one_of, real
+from flamefold._core.settings import use
 from flamefold._engine import (
     Array,
     ArrayLike,
@@ -60,7 +61,8 @@ def _joint_sums(data: ArrayLike, varying: list[int], widths: np.ndarray) -> np.n
         x = x[:, varying]
     if np.ptp(widths):  # The sums have one bandwidth. Centring keeps the digits of large offsets.
         center = np.median(x[:: len(x) // 999 + 1], axis=0).astype(np.float64)
-        x = Scaling(center, widths / widths.min()).apply(Rows(x)).on_host()
+        with use(backend="cpu"):  # The sums start from the host, so a card would add two trips.
+            x = Scaling(center, widths / widths.min()).apply(Rows(x)).on_host()
     x = np.asarray(x, np.float64)
     device = rows.resident(sums_work(len(x), len(varying), 1)).device_for("Gaussian sums")
     bandwidth = np.sqrt(2) * widths.min(keepdims=True)
