@@ -37,7 +37,10 @@ class _Job:
         self._running = threading.Lock()
         self._result: Any = None
         self._error: BaseException | None = None
-        self.is_done = False
+
+    @property
+    def is_done(self) -> bool:
+        return self._call is None
 
     def run(self, wait: bool = False) -> None:
         """Make the call, unless another thread has begun it. Then `wait` for that, or return."""
@@ -51,7 +54,7 @@ class _Job:
             if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn.
                 raise
         finally:
-            self._call, self.is_done = None, True
+            self._call = None
             self._running.release()
 
     def cancel(self) -> None:

@@ -132,7 +132,7 @@ class Execution:
                 connection = cluster.connected(*asked.cluster, asked.budget, scratch)
                 client = self._stack.enter_context(connection)
                 return cluster.distribute(client, table, bool(asked.paths), folder.work)
-        threads = memory.most_threads(asked.budget, len(table), max(widest, 1))
+        threads = memory.most_threads(asked.budget, len(table), widest)
         self._stack.enter_context(settings.use(threads=threads))
         room = asked.budget // 2
         if memory.bytes_needed(len(table), made, widest) > room:
